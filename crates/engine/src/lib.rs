@@ -1,0 +1,1 @@
+//! Runs a job as DataFusion plans with towada's own operators.

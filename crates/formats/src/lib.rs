@@ -1,0 +1,1 @@
+//! Readers and writers of delimited text and JSON Lines.

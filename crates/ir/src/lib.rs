@@ -1,0 +1,31 @@
+//! The typed job graph that every front end lowers to, and its rewrites.
+//!
+//! A [`Job`] is a DAG of rowsets and the outputs that they feed. It is plain serialisable data that names no
+//! language and no engine: each language's rules for null, overflow and order are spelt out in its nodes.
+
+mod aggregate;
+mod diagnostic;
+mod expr;
+mod files;
+mod format;
+mod host;
+mod job;
+pub mod limits;
+mod node;
+mod set_operation;
+mod types;
+mod value;
+mod window;
+
+pub use aggregate::{AggregateCall, AggregateFunction};
+pub use diagnostic::{Cause, Diagnostic, Result, Severity, Span, closest, excerpt};
+pub use expr::{Arithmetic, Comparison, Expr, Function, LocalId, Op, Overflow};
+pub use files::{DatePart, PathPart, PathPattern, Scan, ScanColumn, VirtualColumn, VirtualSource};
+pub use format::{CharFormat, CodePage, InputFormat, OutputFormat, TextDialect, TextInput, TextOutput};
+pub use host::{FileInfo, Host};
+pub use job::{Job, NodeId, Output, Settings};
+pub use node::{Explode, Join, JoinKind, Limit, Node, Operator, SortKey};
+pub use set_operation::{Duplicates, SetOperation};
+pub use types::{Column, Kind, Type};
+pub use value::{Real, Value};
+pub use window::{Frame, Window, WindowCall, WindowFunction};

@@ -1,0 +1,1 @@
+//! Scalar functions over Arrow and the masked expression evaluator.

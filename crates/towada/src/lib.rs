@@ -1,0 +1,1 @@
+//! Runs U-SQL scripts unchanged, from one binary.

@@ -1,0 +1,1 @@
+//! The U-SQL front end: script text to a job.

@@ -1,0 +1,1 @@
+//! Scalar values with .NET's rules: decimals, dates, spans, GUIDs, and their text forms.
