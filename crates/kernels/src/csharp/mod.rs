@@ -1,0 +1,151 @@
+//! The .NET library that runs natively. One definition of each member feeds the binder, the evaluator and the manual.
+//!
+//! The binder finds overloads with [`members`], picks one, and emits `Op::Call(member.function())` with the result's
+//! IR type. The arguments are:
+//!
+//! - The receiver, unless the member is static, then each parameter in order, already converted to its type.
+//!   A kernel throws what .NET does for a null receiver or argument.
+//! - For an `IEnumerable<T>`, anything enumerable, as it is: an array, a map, an `IGrouping`, a `string` or a `byte[]`.
+//!   Arrays, lists and sequences are all `Kind::Array`, except that `byte[]` is `Kind::Bytes`.
+//! - For an `object`, the value with its own IR type, through [`LibraryType::boxed`]. A bare `null` is a null string.
+//!   Every type has the members of `object`, and so does `T?`.
+//! - For a `Func`, an `Op::Lambda`. A method group is a lambda that calls it.
+//!
+//! LINQ's extension methods are instance members of `IEnumerable<T>`. Casts, the operators of numbers, comparisons,
+//! `Nullable<T>`, tuples, anonymous types and initialisers are IR operators, and so the binder's work.
+
+mod signature;
+mod types;
+
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
+pub use signature::{CONSTRUCTOR, Form, INDEXER, Mode, Parameter, Signature, TypeRef};
+use towada_ir::Function;
+pub use types::{LibraryType, Shape, library_type, library_types};
+
+/// One overload of a member.
+pub struct Member {
+    /// The signature as C# text, which is also the id of its [`Function`].
+    pub text: &'static str,
+    pub signature: Signature,
+    definition: &'static Definition,
+}
+
+impl Member {
+    pub fn function(&self) -> Function {
+        self.definition.function(self.text)
+    }
+
+    pub fn help(&self) -> &'static str {
+        self.definition.help
+    }
+}
+
+/// The overloads of `name` that the type itself declares, static or not. `owner` is a [`TypeRef::name`].
+pub fn members(owner: &str, name: &str) -> Vec<&'static Member> {
+    named(name).iter().filter(|member| member.signature.owner.name() == owner).collect()
+}
+
+/// The names of a type's native members and enum constants, for "did you mean".
+pub fn member_names(owner: &str) -> Vec<&'static str> {
+    let mut names: Vec<_> = index().keys().copied().filter(|name| !members(owner, name).is_empty()).collect();
+    if let Some(Shape::Enum { constants, .. }) = library_type(owner).map(|ty| &ty.shape) {
+        names.extend(constants.iter().map(|constant| constant.0));
+    }
+    names.sort_unstable();
+    names
+}
+
+/// Whether .NET Framework declares the member on this type, natively here or not. `None` when we cannot tell.
+pub fn exists_in_dotnet(owner: &str, name: &str) -> Option<bool> {
+    if !members(owner, name).is_empty() {
+        return Some(true);
+    }
+    Some(library_type(owner)?.others?.split(' ').any(|other| other == name))
+}
+
+/// The functions that C# and U-SQL spell with syntax.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intrinsic {
+    /// `(object...) -> string`: a chain of `+`. Null reads as empty.
+    Concat,
+    /// `(string value, string pattern[, char escape]) -> bool`. False when the value or the pattern is null.
+    Like,
+    /// `(IEnumerable<KeyValuePair<K, V>>) -> map`. A null or repeated key throws.
+    MakeMap,
+    /// `(anything enumerable) -> array`: the chars of a string, the bytes of a `byte[]`. Null gives null.
+    Items,
+    /// `() -> double`, uniform in [0, 1).
+    Random,
+    /// `(object...) -> double` in [0, 1), the same for equal values in every run.
+    UnitHash,
+}
+
+impl Intrinsic {
+    pub fn function(self) -> Function {
+        let name = format!("{self:?}");
+        members("Intrinsic", &name).first().expect("each intrinsic is in the table").function()
+    }
+}
+
+/// Overloads that share a kernel and a line of help.
+struct Definition {
+    /// Signatures, separated by `;`. A `#` stands for each of [`Definition::each`] in turn.
+    signatures: &'static str,
+    each: &'static [&'static str],
+    help: &'static str,
+    throws: bool,
+    volatile: bool,
+}
+
+impl Definition {
+    fn function(&self, id: &str) -> Function {
+        Function { id: id.into(), throws: self.throws, volatile: self.volatile }
+    }
+}
+
+const fn def(signatures: &'static str, help: &'static str) -> Definition {
+    Definition { signatures, each: &[], help, throws: true, volatile: false }
+}
+
+static TABLE: &[Definition] = &[
+    def("string string.Substring(int startIndex); string string.Substring(int startIndex, int length)", "A part."),
+    def("static string Intrinsic.Concat(params object[] values)", "Joins."),
+];
+
+/// The overloads of one name, on all types. They are parsed when first asked for, to keep start-up short.
+#[derive(Default)]
+struct Overloads {
+    written: Vec<(&'static str, &'static Definition)>,
+    parsed: OnceLock<Vec<Member>>,
+}
+
+fn index() -> &'static HashMap<&'static str, Overloads> {
+    static INDEX: OnceLock<HashMap<&'static str, Overloads>> = OnceLock::new();
+    INDEX.get_or_init(|| {
+        let mut index = HashMap::<_, Overloads>::default();
+        for definition in TABLE {
+            for text in definition.signatures.split(';').map(str::trim) {
+                index.entry(Signature::name_in(text)).or_default().written.push((text, definition));
+            }
+        }
+        index
+    })
+}
+
+fn named(name: &str) -> &'static [Member] {
+    let Some(overloads) = index().get(name) else { return &[] };
+    overloads.parsed.get_or_init(|| {
+        let mut members = Vec::new();
+        for &(text, definition) in &overloads.written {
+            let mut add = |text| members.push(Member { text, signature: Signature::parse(text), definition });
+            if text.contains('#') {
+                definition.each.iter().for_each(|ty| add(text.replace('#', ty).leak()));
+            } else {
+                add(text);
+            }
+        }
+        members
+    })
+}
