@@ -83,6 +83,15 @@ pub struct Function {
     pub volatile: bool,
 }
 
+impl Function {
+    /// The bare name in an id that is a signature, such as `Trim` in `string string.Trim()`.
+    pub fn name(&self) -> &str {
+        let head = self.id.split('(').next().unwrap_or_default();
+        let last = head.rsplit('.').next().unwrap_or_default();
+        last.split('<').next().and_then(|name| name.rsplit(' ').next()).filter(|name| !name.is_empty()).unwrap_or(head)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Comparison {
     Equal,
@@ -175,12 +184,12 @@ impl Expr {
         !self.any(&mut |expr| expr.as_column().is_some_and(|index| !test(index)))
     }
 
-    /// Renumbers the columns, after the input's have moved.
-    pub fn map_columns(&mut self, position: &impl Fn(usize) -> usize) {
+    /// Visits each column reference, to renumber it.
+    pub fn for_each_column_mut(&mut self, visit: &mut impl FnMut(&mut usize)) {
         if let Op::Column(index) = &mut self.op {
-            *index = position(*index);
+            visit(index);
         }
-        self.args.iter_mut().for_each(|arg| arg.map_columns(position));
+        self.args.iter_mut().for_each(|arg| arg.for_each_column_mut(visit));
     }
 
     /// The number of nodes.

@@ -75,6 +75,21 @@ pub enum DatePart {
     Second(bool),
 }
 
+impl DatePart {
+    /// The part as a .NET format.
+    pub fn format(self) -> &'static str {
+        let (format, padded) = match self {
+            DatePart::Year => ("yyyy", true),
+            DatePart::Month(padded) => ("MM", padded),
+            DatePart::Day(padded) => ("dd", padded),
+            DatePart::Hour(padded) => ("HH", padded),
+            DatePart::Minute(padded) => ("mm", padded),
+            DatePart::Second(padded) => ("ss", padded),
+        };
+        if padded { format } else { &format[..1] }
+    }
+}
+
 impl PathPattern {
     /// The path, when it names one file and not a set.
     pub fn plain(&self) -> Option<String> {

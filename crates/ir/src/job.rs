@@ -58,7 +58,11 @@ impl Index<NodeId> for Job {
 
 impl Job {
     pub fn add(&mut self, operator: Operator, inputs: Vec<NodeId>, columns: Vec<Column>, span: Span) -> NodeId {
-        self.nodes.push(Node { operator, inputs, columns, span });
+        self.push(Node { operator, inputs, columns, span })
+    }
+
+    pub(crate) fn push(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
         NodeId(self.nodes.len() - 1)
     }
 

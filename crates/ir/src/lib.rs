@@ -5,6 +5,7 @@
 
 mod aggregate;
 mod diagnostic;
+pub mod explain;
 mod expr;
 mod files;
 mod format;
@@ -12,6 +13,7 @@ mod host;
 mod job;
 pub mod limits;
 mod node;
+mod rewrite;
 mod set_operation;
 mod types;
 mod value;
@@ -25,6 +27,7 @@ pub use format::{CharFormat, CodePage, InputFormat, OutputFormat, TextDialect, T
 pub use host::{FileInfo, Host};
 pub use job::{Job, NodeId, Output, Settings};
 pub use node::{Explode, Join, JoinKind, Limit, Node, Operator, SortKey};
+pub use rewrite::optimise;
 pub use set_operation::{Duplicates, SetOperation};
 pub use types::{Column, Kind, Type};
 pub use value::{Real, Value};

@@ -46,6 +46,15 @@ pub enum WindowFunction {
     Aggregate(AggregateFunction, Frame),
 }
 
+impl std::fmt::Display for WindowFunction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            WindowFunction::Aggregate(function, _) => write!(f, "{function:?}"),
+            other => f.write_str(format!("{other:?}").split('(').next().unwrap_or_default()),
+        }
+    }
+}
+
 /// A range of rows, both ends included, counted from the current row. `None` is the partition's edge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Frame {
