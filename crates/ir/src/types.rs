@@ -93,7 +93,8 @@ impl Type {
     pub fn key(&self) -> Option<Type> {
         let kind = match self.kind {
             Kind::DateTime => Kind::I64,
-            Kind::Decimal => Kind::Bytes,
+            // Sixteen bytes that compare as bytes.
+            Kind::Decimal => Kind::Guid,
             Kind::F32 | Kind::F64 => self.kind.clone(),
             _ => return None,
         };
