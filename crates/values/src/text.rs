@@ -84,6 +84,43 @@ pub(crate) fn two_digits(value: u32) -> [u8; 2] {
     DIGIT_PAIRS[value as usize & 127]
 }
 
+/// Appends the first `len` bytes. Copying them all and cutting back needs no branch on the length.
+#[inline(always)]
+pub(crate) fn append_front<const N: usize>(bytes: [u8; N], len: usize, out: &mut Vec<u8>) {
+    let end = out.len() + len;
+    out.extend_from_slice(&bytes);
+    out.truncate(end);
+}
+
+pub(crate) const EIGHT_DIGITS: u64 = 100_000_000;
+pub(crate) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// The digits of a number under 10^8, one in each byte, the first in the lowest. Each step halves every lane.
+#[inline(always)]
+pub(crate) fn spread_digits(value: u64) -> u64 {
+    let high = u64::from(value as u32 / 10_000);
+    let fours = high | (value - high * 10_000) << 32;
+    let high = ((fours * 10_486) >> 20) & 0x7F_0000_007F;
+    let pairs = high | (fours - high * 100) << 16;
+    let high = ((pairs * 103) >> 10) & 0x000F_000F_000F_000F;
+    high | (pairs - high * 10) << 8
+}
+
+#[inline(always)]
+pub(crate) fn write_unsigned(value: u64, out: &mut Vec<u8>) {
+    #[inline(never)]
+    fn write_long(value: u64, out: &mut Vec<u8>) {
+        write_unsigned(value / EIGHT_DIGITS, out);
+        out.extend_from_slice(&(spread_digits(value % EIGHT_DIGITS) | ZEROS).to_le_bytes());
+    }
+    if value >= EIGHT_DIGITS {
+        return write_long(value, out);
+    }
+    let digits = spread_digits(value);
+    let leading_zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    append_front(((digits | ZEROS) >> (8 * leading_zeros)).to_le_bytes(), 8 - leading_zeros as usize, out);
+}
+
 /// A number with zeros in front, to at least `width` digits.
 #[inline]
 pub(crate) fn write_padded(value: u64, width: usize, out: &mut Vec<u8>) {

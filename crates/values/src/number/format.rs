@@ -4,12 +4,14 @@ use std::io::Write;
 
 use super::custom::CustomFormat;
 use super::{Digits, Integer};
-use crate::text::{write_padded, write_zeros};
+use crate::text::{append_front, write_padded, write_unsigned, write_zeros};
 use crate::{Culture, Decimal, Exception, Result};
 
-#[inline]
+#[inline(always)]
 pub fn write_integer<T: Integer>(value: T, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+    let wide: i128 = value.into();
+    append_front(*b"-", usize::from(wide < 0), out);
+    write_unsigned(wide.unsigned_abs() as u64, out);
 }
 
 /// With every place of its scale.

@@ -1,0 +1,226 @@
+//! The structural scan: finds where every field ends, 64 bytes at a time.
+//!
+//! Each piece becomes bit masks of its delimiters, line breaks and quotes. A running parity of the quotes says which
+//! of the others count. The same masks show whether any quote is out of place, and then the scan gives up.
+
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+/// A set of vector instructions that this processor has.
+#[derive(Clone, Copy, Debug)]
+pub struct InstructionSet {
+    pub name: &'static str,
+    scan: unsafe fn(&mut Structure, &[u8], usize, Pattern) -> Option<()>,
+}
+
+impl InstructionSet {
+    /// The best first, down to plain code.
+    pub fn available() -> Vec<Self> {
+        let mut sets = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        sets.extend(x86::available());
+        #[cfg(target_arch = "aarch64")]
+        sets.push(Self { name: "NEON", scan: scan_with::<neon::Neon> });
+        sets.push(Self { name: "plain", scan: scan_with::<Plain> });
+        sets
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Pattern {
+    pub(super) delimiter: u8,
+    /// Either ends a row, and so do both together in this order.
+    pub(super) cr: u8,
+    pub(super) lf: u8,
+    pub(super) quote: u8,
+    pub(super) skip_blank_lines: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Structure {
+    /// The place before the start, and then that of each delimiter and of the first byte of each row end.
+    pub(super) ends: Vec<u32>,
+    /// The indexes in `ends` of the fields that hold a doubled quote.
+    pub(super) doubled: Vec<u32>,
+    pub(super) row_count: usize,
+    pub(super) ends_inside_quotes: bool,
+}
+
+impl Structure {
+    /// Scans from `start`, where a row starts. Gives nothing if a quote is misplaced or the text is not UTF-8.
+    pub(super) fn scan(&mut self, set: InstructionSet, text: &[u8], start: usize, pattern: Pattern) -> Option<()> {
+        // SAFETY: only `available` makes an `InstructionSet`, after it has detected the features that it needs.
+        unsafe { (set.scan)(self, text, start, pattern) }
+    }
+}
+
+/// One bit for each byte of a piece.
+struct Masks {
+    delimiter: u64,
+    cr: u64,
+    lf: u64,
+    quote: u64,
+}
+
+/// The steps that differ between processors. Every method needs the processor features of its implementation.
+trait Lanes {
+    unsafe fn new(pattern: Pattern) -> Self;
+
+    unsafe fn classify(&mut self, piece: &[u8; 64]) -> Masks;
+
+    /// Sets each bit to the parity of the bits up to it.
+    #[inline(always)]
+    unsafe fn running_parity(bits: u64) -> u64 {
+        [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
+    }
+
+    /// Writes `base` plus the index of each set bit. `out` must have room for 64 places, and any may be written.
+    #[inline(always)]
+    unsafe fn write_places(mut bits: u64, base: u32, mut out: *mut u32) {
+        loop {
+            for _ in 0..8 {
+                // SAFETY: each round but the last takes eight of the 64 bits, so at most 64 places are written.
+                unsafe {
+                    out.write(base + bits.trailing_zeros());
+                    out = out.add(1);
+                }
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                break;
+            }
+        }
+    }
+
+    /// Whether the text, all of which has been classified, is UTF-8.
+    #[inline(always)]
+    unsafe fn is_utf8(&self, text: &[u8]) -> bool {
+        simdutf8::basic::from_utf8(text).is_ok()
+    }
+}
+
+/// What one piece leaves for the next.
+#[derive(Default)]
+struct Carry {
+    /// All ones, inside quotes.
+    inside: u64,
+    /// Each has its lowest bit set if the last byte was of that class.
+    quote: u64,
+    ordinary: u64,
+    line_break: u64,
+    misplaced_quotes: u64,
+    row_count: usize,
+}
+
+/// How many pieces are scanned between checks that there is room for their ends.
+const PIECES_PER_STRIDE: usize = 256;
+
+/// # Safety
+///
+/// The processor must have the features that `L` needs.
+#[inline(always)]
+unsafe fn scan_with<L: Lanes>(out: &mut Structure, text: &[u8], start: usize, pattern: Pattern) -> Option<()> {
+    let text = &text[start..];
+    let (pieces, rest) = text.as_chunks::<64>();
+    let mut last = [0; 64];
+    last[..rest.len()].copy_from_slice(rest);
+    let mut carry = Carry { line_break: pattern.skip_blank_lines.into(), ..Carry::default() };
+    let blank_lines = if pattern.skip_blank_lines { u64::MAX } else { 0 };
+    out.ends.clear();
+    out.ends.push((start as u32).wrapping_sub(1));
+    out.doubled.clear();
+
+    // SAFETY: the caller vouches for the features. Before each stride there is room for 64 ends from each of its
+    // pieces, and `step` counts only the places that it wrote.
+    let valid = unsafe {
+        let mut lanes = L::new(pattern);
+        let mut base = start as u32;
+        for stride in pieces.chunks(PIECES_PER_STRIDE) {
+            out.ends.reserve(64 * stride.len());
+            let (ends, mut count) = (out.ends.as_mut_ptr(), out.ends.len());
+            for piece in stride {
+                let found =
+                    step::<L>(lanes.classify(piece), u64::MAX, blank_lines, &mut carry, count, &mut out.doubled);
+                L::write_places(found, base, ends.add(count));
+                (count, base) = (count + found.count_ones() as usize, base + 64);
+            }
+            out.ends.set_len(count);
+        }
+        out.ends.reserve(64);
+        let (present, count) = ((1 << rest.len()) - 1, out.ends.len());
+        let found = step::<L>(lanes.classify(&last), present, blank_lines, &mut carry, count, &mut out.doubled);
+        L::write_places(found, base, out.ends.as_mut_ptr().add(count));
+        out.ends.set_len(count + found.count_ones() as usize);
+        carry.misplaced_quotes == 0 && lanes.is_utf8(text)
+    };
+    (out.row_count, out.ends_inside_quotes) = (carry.row_count, carry.inside != 0);
+    valid.then_some(())
+}
+
+/// The field ends among the `present` bytes of one piece. `count` ends came before it.
+#[inline(always)]
+unsafe fn step<L: Lanes>(
+    masks: Masks,
+    present: u64,
+    blank_lines: u64,
+    carry: &mut Carry,
+    count: usize,
+    doubled: &mut Vec<u32>,
+) -> u64 {
+    let Masks { delimiter, cr, lf, quote } = masks;
+    let after = |bits: u64, carried: &mut u64| bits << 1 | std::mem::replace(carried, bits >> 63);
+
+    // An opening quote is inside and a closing one is not.
+    // SAFETY: the caller vouches for the features.
+    let inside = unsafe { L::running_parity(quote) } ^ carry.inside;
+    carry.inside = (inside as i64 >> 63) as u64;
+    let outside = !inside & present;
+
+    // The LF of a CRLF ends no row, and nor does any break after a break when blank lines are skipped.
+    let repeated = after(cr | (lf & blank_lines), &mut carry.line_break) & (lf | blank_lines);
+    let row_ends = (cr | lf) & !repeated & outside;
+    let ends = (delimiter & outside) | row_ends;
+    carry.row_count += row_ends.count_ones() as usize;
+
+    // Ordinary text outside quotes never touches a quote.
+    let ordinary = outside & !(delimiter | cr | lf | quote);
+    let after_quote = after(quote, &mut carry.quote);
+    carry.misplaced_quotes |= (quote & after(ordinary, &mut carry.ordinary)) | (ordinary & after_quote);
+
+    let reopened = quote & inside & after_quote;
+    if reopened != 0 {
+        note_doubled(reopened, ends, count as u32, doubled);
+    }
+    ends
+}
+
+#[cold]
+#[inline(always)]
+fn note_doubled(mut quotes: u64, ends: u64, count: u32, doubled: &mut Vec<u32>) {
+    while quotes != 0 {
+        let field = count + (ends & (quotes ^ (quotes - 1))).count_ones();
+        if doubled.last() != Some(&field) {
+            doubled.push(field);
+        }
+        quotes &= quotes - 1;
+    }
+}
+
+/// The twin that needs no vector instructions.
+struct Plain(Pattern);
+
+impl Lanes for Plain {
+    unsafe fn new(pattern: Pattern) -> Self {
+        Self(pattern)
+    }
+
+    #[inline(always)]
+    unsafe fn classify(&mut self, piece: &[u8; 64]) -> Masks {
+        let mask = |wanted: u8| piece.iter().rfold(0, |bits, &byte| bits << 1 | u64::from(byte == wanted));
+        Masks { delimiter: mask(self.0.delimiter), cr: mask(self.0.cr), lf: mask(self.0.lf), quote: mask(self.0.quote) }
+    }
+}

@@ -1,0 +1,266 @@
+//! One column of a batch, with its type resolved once for all its rows.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+};
+use arrow_array::{Array, ArrayRef, BinaryViewArray};
+use arrow_buffer::{BooleanBuffer, NullBuffer};
+use towada_ir::{CharFormat, Kind};
+use towada_values::{
+    DateTime, Decimal, Guid, GuidFormat, TimeSpan, write_bool, write_decimal, write_f32, write_f64, write_hex,
+    write_integer,
+};
+
+use super::Style;
+use super::strings::Quoting;
+
+pub(super) struct Field<'a> {
+    nulls: Option<&'a NullBuffer>,
+    values: Values<'a>,
+}
+
+/// The commonest types are written in line; the rest cost a call.
+enum Values<'a> {
+    Strings(Strings<'a>),
+    I32(&'a [i32]),
+    I64(&'a [i64]),
+    Scalar(Scalar<'a>),
+    /// Text that is not a string, but may need escapes or JSON's quotes.
+    Guarded(Scalar<'a>),
+    Chars(&'a [u16]),
+    Json(Json<'a>),
+}
+
+enum Scalar<'a> {
+    Bool(&'a BooleanBuffer),
+    I8(&'a [i8]),
+    U8(&'a [u8]),
+    I16(&'a [i16]),
+    U16(&'a [u16]),
+    I32(&'a [i32]),
+    U32(&'a [u32]),
+    I64(&'a [i64]),
+    U64(&'a [u64]),
+    F32(&'a [f32]),
+    F64(&'a [f64]),
+    Decimal(&'a [[u8; 16]]),
+    Guid(&'a [[u8; 16]]),
+    DateTime(&'a [i64]),
+    TimeSpan(&'a [i64]),
+    Bytes(&'a BinaryViewArray),
+}
+
+/// The values that JSON spells in its own way.
+enum Json<'a> {
+    Bool(&'a BooleanBuffer),
+    F32(&'a [f32]),
+    F64(&'a [f64]),
+    Array(&'a [i32], Box<Field<'a>>),
+    Map(&'a [i32], Box<[Field<'a>; 2]>),
+    Struct(Vec<(String, Field<'a>)>),
+}
+
+struct Strings<'a> {
+    views: &'a [u128],
+    /// The views' own bytes, where short strings lie, and then the data buffers.
+    buffers: Vec<&'a [u8]>,
+}
+
+impl<'a> Strings<'a> {
+    /// The bytes from the string's start to the end of its buffer, and its length.
+    #[inline(always)]
+    fn get(&self, row: usize) -> (&'a [u8], usize) {
+        let view = self.views[row];
+        let len = view as u32 as usize;
+        let (buffer, offset) = ((view >> 64) as u32 as usize + 1, (view >> 96) as usize);
+        let (buffer, offset) = std::hint::select_unpredictable(len <= 12, (0, 16 * row + 4), (buffer, offset));
+        (&self.buffers[buffer][offset..], len)
+    }
+}
+
+impl<'a> Field<'a> {
+    pub(super) fn new(kind: &Kind, array: &'a ArrayRef, style: &Style) -> Self {
+        let field = |values| Self { nulls: array.nulls().filter(|nulls| nulls.null_count() > 0), values };
+        let scalar = match kind {
+            Kind::String => {
+                let array = array.as_string_view();
+                let buffers = [array.views().inner()].into_iter().chain(array.data_buffers().iter());
+                let buffers = buffers.map(|buffer| buffer.as_slice()).collect();
+                return field(Values::Strings(Strings { views: array.views(), buffers }));
+            }
+            Kind::Char if style.char_format == CharFormat::Character => {
+                return field(Values::Chars(array.as_primitive::<UInt16Type>().values()));
+            }
+            Kind::Array(_) | Kind::Map(..) | Kind::Struct(_) => {
+                return field(Values::Json(Json::nested(kind, array, style)));
+            }
+            Kind::Bool => Scalar::Bool(array.as_boolean().values()),
+            Kind::I8 => Scalar::I8(array.as_primitive::<Int8Type>().values()),
+            Kind::U8 => Scalar::U8(array.as_primitive::<UInt8Type>().values()),
+            Kind::I16 => Scalar::I16(array.as_primitive::<Int16Type>().values()),
+            Kind::U16 | Kind::Char => Scalar::U16(array.as_primitive::<UInt16Type>().values()),
+            Kind::I32 => Scalar::I32(array.as_primitive::<Int32Type>().values()),
+            Kind::U32 => Scalar::U32(array.as_primitive::<UInt32Type>().values()),
+            Kind::I64 => Scalar::I64(array.as_primitive::<Int64Type>().values()),
+            Kind::U64 => Scalar::U64(array.as_primitive::<UInt64Type>().values()),
+            Kind::F32 => Scalar::F32(array.as_primitive::<Float32Type>().values()),
+            Kind::F64 => Scalar::F64(array.as_primitive::<Float64Type>().values()),
+            Kind::Decimal => Scalar::Decimal(array.as_fixed_size_binary().value_data().as_chunks().0),
+            Kind::Guid => Scalar::Guid(array.as_fixed_size_binary().value_data().as_chunks().0),
+            Kind::DateTime => Scalar::DateTime(array.as_primitive::<Int64Type>().values()),
+            Kind::TimeSpan => Scalar::TimeSpan(array.as_primitive::<Int64Type>().values()),
+            Kind::Bytes => Scalar::Bytes(array.as_binary_view()),
+        };
+        field(match (&style.quoting, scalar) {
+            (Quoting::Escapes(_), scalar) => Values::Guarded(scalar),
+            (Quoting::Json, Scalar::Bool(values)) => Values::Json(Json::Bool(values)),
+            (Quoting::Json, Scalar::F32(values)) => Values::Json(Json::F32(values)),
+            (Quoting::Json, Scalar::F64(values)) => Values::Json(Json::F64(values)),
+            (Quoting::Json, scalar) if !kind.is_number() => Values::Guarded(scalar),
+            (_, Scalar::I32(values)) => Values::I32(values),
+            (_, Scalar::I64(values)) => Values::I64(values),
+            (_, scalar) => Values::Scalar(scalar),
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn write(&self, row: usize, style: &Style, out: &mut Vec<u8>) {
+        if self.nulls.is_some_and(|nulls| nulls.is_null(row)) {
+            return style.null.write(out);
+        }
+        match &self.values {
+            Values::Strings(strings) => {
+                let (text, len) = strings.get(row);
+                style.quoting.write(text, len, out);
+            }
+            Values::I32(values) => write_integer(values[row], out),
+            Values::I64(values) => write_integer(values[row], out),
+            Values::Scalar(scalar) => scalar.write(row, style, out),
+            Values::Guarded(scalar) => scalar.write_guarded(row, style, out),
+            Values::Chars(units) => write_char(units[row], style, out),
+            Values::Json(json) => json.write(row, style, out),
+        }
+    }
+}
+
+#[inline(never)]
+fn write_char(unit: u16, style: &Style, out: &mut Vec<u8>) {
+    let mut text = [0; 4];
+    let len = char::from_u32(unit.into()).unwrap_or(char::REPLACEMENT_CHARACTER).encode_utf8(&mut text).len();
+    style.quoting.write(&text, len, out);
+}
+
+impl Scalar<'_> {
+    #[inline(never)]
+    fn write(&self, row: usize, style: &Style, out: &mut Vec<u8>) {
+        match *self {
+            Self::Bool(values) => write_bool(values.value(row), out),
+            Self::I8(values) => write_integer(values[row], out),
+            Self::U8(values) => write_integer(values[row], out),
+            Self::I16(values) => write_integer(values[row], out),
+            Self::U16(values) => write_integer(values[row], out),
+            Self::I32(values) => write_integer(values[row], out),
+            Self::U32(values) => write_integer(values[row], out),
+            Self::I64(values) => write_integer(values[row], out),
+            Self::U64(values) => write_integer(values[row], out),
+            Self::F32(values) => write_f32(values[row], out),
+            Self::F64(values) => write_f64(values[row], out),
+            Self::Decimal(values) => write_decimal(Decimal::from_bytes(values[row]), out),
+            Self::Guid(values) => Guid(values[row]).write(GuidFormat::Hyphens, out),
+            Self::DateTime(values) => style.dates.write(DateTime(values[row]), &style.zone, out),
+            Self::TimeSpan(values) => TimeSpan(values[row]).write(out),
+            Self::Bytes(values) => write_hex(values.value(row), out),
+        }
+    }
+
+    #[inline(never)]
+    fn write_guarded(&self, row: usize, style: &Style, out: &mut Vec<u8>) {
+        let Quoting::Escapes(escapes) = &style.quoting else {
+            out.push(b'"');
+            self.write(row, style, out);
+            return out.push(b'"');
+        };
+        let start = out.len();
+        self.write(row, style, out);
+        if escapes.concern(&out[start..]) {
+            escapes.write(&out.split_off(start), false, out);
+        }
+    }
+}
+
+impl<'a> Json<'a> {
+    fn nested(kind: &Kind, array: &'a ArrayRef, style: &Style) -> Self {
+        match kind {
+            Kind::Struct(columns) => {
+                let fields = columns.iter().zip(array.as_struct().columns());
+                Self::Struct(
+                    fields
+                        .map(|(column, array)| (column.name.to_string(), Field::new(&column.ty.kind, array, style)))
+                        .collect(),
+                )
+            }
+            Kind::Map(key, value) => {
+                let (list, entries) = (array.as_list::<i32>(), array.as_list::<i32>().values().as_struct());
+                let fields =
+                    [(key, 0), (value, 1)].map(|(ty, index)| Field::new(&ty.kind, entries.column(index), style));
+                Self::Map(list.value_offsets(), Box::new(fields))
+            }
+            Kind::Array(item) => {
+                let list = array.as_list::<i32>();
+                Self::Array(list.value_offsets(), Box::new(Field::new(&item.kind, list.values(), style)))
+            }
+            _ => unreachable!("only nested kinds come here"),
+        }
+    }
+
+    #[inline(never)]
+    fn write(&self, row: usize, style: &Style, out: &mut Vec<u8>) {
+        let items = |offsets: &[i32]| offsets[row] as usize..offsets[row + 1] as usize;
+        // Reals keep every digit. JSON has no NaN or infinity, so those are strings.
+        let written = match self {
+            Self::Bool(values) => serde_json::to_writer(out, &values.value(row)),
+            Self::F32(values) if values[row].is_finite() => serde_json::to_writer(out, &values[row]),
+            Self::F64(values) if values[row].is_finite() => serde_json::to_writer(out, &values[row]),
+            Self::F32(values) => return Scalar::F32(values).write_guarded(row, style, out),
+            Self::F64(values) => return Scalar::F64(values).write_guarded(row, style, out),
+            Self::Array(offsets, field) => {
+                return write_list(*b"[]", items(offsets), out, |item, out| field.write(item, style, out));
+            }
+            Self::Map(offsets, fields) => {
+                return write_list(*b"{}", items(offsets), out, |entry, out| {
+                    let start = out.len();
+                    fields[0].write(entry, style, out);
+                    if out[start] != b'"' {
+                        let key = out.split_off(start);
+                        Quoting::Json.write(&key, key.len(), out);
+                    }
+                    out.push(b':');
+                    fields[1].write(entry, style, out);
+                });
+            }
+            Self::Struct(fields) => {
+                return write_list(*b"{}", fields.iter(), out, |(name, field), out| {
+                    Quoting::Json.write(name.as_bytes(), name.len(), out);
+                    out.push(b':');
+                    field.write(row, style, out);
+                });
+            }
+        };
+        written.expect("a vector takes any bytes");
+    }
+}
+
+fn write_list<T>(
+    [open, close]: [u8; 2],
+    items: impl Iterator<Item = T>,
+    out: &mut Vec<u8>,
+    write: impl Fn(T, &mut Vec<u8>),
+) {
+    out.push(open);
+    for (index, item) in items.enumerate() {
+        out.extend((index > 0).then_some(b','));
+        write(item, out);
+    }
+    out.push(close);
+}
