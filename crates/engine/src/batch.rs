@@ -1,0 +1,202 @@
+//! Rows in flight, and what it takes to hold on to them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::ByteViewType;
+use arrow_array::{
+    Array, ArrayRef, GenericByteViewArray, ListArray, NullArray, RecordBatch, RecordBatchOptions, StructArray,
+    UInt32Array, new_null_array,
+};
+use arrow_buffer::{BooleanBuffer, OffsetBuffer};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use towada_ir::{Column, Type};
+
+use crate::failure::Result;
+
+/// The most rows that an operator emits at once.
+pub(crate) const BATCH_ROWS: usize = 8192;
+
+/// Columns of one length. Unlike a `RecordBatch` it has no schema to check at every step.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Batch {
+    pub columns: Vec<ArrayRef>,
+    pub rows: usize,
+}
+
+impl From<RecordBatch> for Batch {
+    fn from(batch: RecordBatch) -> Self {
+        let (_, columns, rows) = batch.into_parts();
+        Self { columns, rows }
+    }
+}
+
+impl Batch {
+    pub(crate) fn into_record_batch(self, schema: &SchemaRef) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
+        Ok(RecordBatch::try_new_with_options(schema.clone(), self.columns, &options)?)
+    }
+
+    pub(crate) fn nulls(types: &[Type], rows: usize) -> Self {
+        Self { columns: types.iter().map(|ty| new_null_array(&towada_kernels::arrow_type(ty), rows)).collect(), rows }
+    }
+
+    pub(crate) fn schema(&self) -> SchemaRef {
+        schema_of(self.columns.iter().map(|column| column.data_type().clone()))
+    }
+
+    pub(crate) fn select(&self, columns: &[usize]) -> Vec<ArrayRef> {
+        columns.iter().map(|&column| self.columns[column].clone()).collect()
+    }
+
+    pub(crate) fn slice(&self, rows: Range<usize>) -> Batch {
+        if rows.len() == self.rows {
+            return self.clone();
+        }
+        let columns = self.columns.iter().map(|column| column.slice(rows.start, rows.len()));
+        Batch { columns: columns.collect(), rows: rows.len() }
+    }
+
+    pub(crate) fn take(&self, rows: &UInt32Array) -> Result<Batch> {
+        let columns = self.columns.iter().map(|column| take(column, rows)).collect::<Result<_>>()?;
+        Ok(Batch { columns, rows: rows.len() })
+    }
+
+    /// Gathers only the live columns. The rest become placeholders that cost nothing.
+    pub(crate) fn take_live(&self, rows: &UInt32Array, live: &[bool]) -> Result<Vec<ArrayRef>> {
+        let gather = |(column, &live)| if live { take_or_null(column, rows) } else { Ok(placeholder(rows.len())) };
+        self.columns.iter().zip(live).map(gather).collect()
+    }
+
+    /// Joins batches of one schema. There must be at least one.
+    pub(crate) fn concat(mut batches: Vec<Batch>) -> Result<Batch> {
+        if batches.len() == 1 {
+            return Ok(batches.remove(0));
+        }
+        let rows = batches.iter().map(|batch| batch.rows).sum();
+        // Column by column from the last, so that each is freed before the next is copied.
+        let mut columns = Vec::new();
+        for _ in 0..batches[0].columns.len() {
+            let parts: Vec<ArrayRef> = batches.iter_mut().filter_map(|batch| batch.columns.pop()).collect();
+            columns.push(concat(&parts)?);
+        }
+        columns.reverse();
+        Ok(Batch { columns, rows })
+    }
+
+    /// The same rows, no longer pinning the read buffers or larger arrays that their values point into.
+    pub(crate) fn compact(&self) -> Batch {
+        Batch { columns: self.columns.iter().map(compact).collect(), rows: self.rows }
+    }
+
+    /// The bytes that the rows take once compact.
+    pub(crate) fn size(&self) -> usize {
+        self.columns.iter().map(|column| size(column)).sum()
+    }
+}
+
+pub(crate) fn schema(columns: &[Column]) -> SchemaRef {
+    schema_of(columns.iter().map(|column| towada_kernels::arrow_type(&column.ty)))
+}
+
+/// Names are generated, since DataFusion folds case and a script's names need not be distinct.
+fn schema_of(types: impl Iterator<Item = DataType>) -> SchemaRef {
+    let fields: Vec<Field> = types.enumerate().map(|(index, ty)| Field::new(format!("c{index}"), ty, true)).collect();
+    Arc::new(Schema::new(fields))
+}
+
+fn placeholder(rows: usize) -> ArrayRef {
+    Arc::new(NullArray::new(rows))
+}
+
+pub(crate) fn take(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
+    Ok(arrow_select::take::take(array, rows, None)?)
+}
+
+/// The same, where rows may be null and the array empty.
+pub(crate) fn take_or_null(array: &ArrayRef, rows: &UInt32Array) -> Result<ArrayRef> {
+    if rows.null_count() == rows.len() { Ok(new_null_array(array.data_type(), rows.len())) } else { take(array, rows) }
+}
+
+pub(crate) fn concat(arrays: &[ArrayRef]) -> Result<ArrayRef> {
+    Ok(arrow_select::concat::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+}
+
+/// The rows of a `Bool` column that are true, and so not null.
+pub(crate) fn truths(array: &ArrayRef) -> BooleanBuffer {
+    let array = array.as_boolean();
+    array.nulls().map_or_else(|| array.values().clone(), |nulls| array.values() & nulls.inner())
+}
+
+pub(crate) fn set_rows(mask: &BooleanBuffer) -> UInt32Array {
+    let mut rows = Vec::with_capacity(mask.count_set_bits());
+    rows.extend(mask.set_indices_u32());
+    rows.into()
+}
+
+/// The items of all of a list array's rows.
+pub(crate) fn items(list: &ListArray) -> ArrayRef {
+    let (first, last) = (list.value_offsets()[0] as usize, list.value_offsets()[list.len()] as usize);
+    list.values().slice(first, last - first)
+}
+
+pub(crate) fn compact(array: &ArrayRef) -> ArrayRef {
+    match array.data_type() {
+        DataType::Utf8View => compact_views(array.as_string_view()).unwrap_or_else(|| array.clone()),
+        DataType::BinaryView => compact_views(array.as_binary_view()).unwrap_or_else(|| array.clone()),
+        DataType::List(field) => {
+            let list = array.as_list::<i32>();
+            let offsets = OffsetBuffer::from_lengths(list.offsets().lengths());
+            Arc::new(ListArray::new(field.clone(), offsets, compact(&items(list)), list.nulls().cloned()))
+        }
+        DataType::Struct(fields) if !fields.is_empty() => {
+            let columns = array.as_struct().columns().iter().map(compact).collect();
+            Arc::new(StructArray::new(fields.clone(), columns, array.nulls().cloned()))
+        }
+        _ => array.clone(),
+    }
+}
+
+fn pinned_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {
+    array.data_buffers().iter().map(|buffer| buffer.capacity().max(buffer.len())).sum()
+}
+
+/// Copying is skipped when it would save little, and so also when many rows share one long value.
+fn compact_views<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Option<ArrayRef> {
+    let pinned = pinned_bytes(array);
+    (pinned > 0 && array.total_buffer_bytes_used() < pinned - pinned / 8).then(|| Arc::new(array.gc()) as ArrayRef)
+}
+
+fn views_size<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {
+    let pinned = pinned_bytes(array);
+    16 * array.len() + if pinned == 0 { 0 } else { array.total_buffer_bytes_used().min(pinned) }
+}
+
+pub(crate) fn size(array: &dyn Array) -> usize {
+    const ARRAY_HEADER: usize = 128;
+    ARRAY_HEADER
+        + match array.data_type() {
+            DataType::Utf8View => views_size(array.as_string_view()),
+            DataType::BinaryView => views_size(array.as_binary_view()),
+            DataType::List(_) => 4 * array.len() + size(&items(array.as_list())),
+            DataType::Struct(_) => array.as_struct().columns().iter().map(|column| size(column)).sum(),
+            DataType::FixedSizeBinary(width) => *width as usize * array.len(),
+            other => other.primitive_width().unwrap_or(1) * array.len(),
+        }
+}
+
+/// Rows in the order of their groups, each group's in their own order, and where each group starts and the last ends.
+pub(crate) fn arrange(groups_of_rows: &[u32], groups: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0; groups + 2];
+    groups_of_rows.iter().for_each(|&group| starts[group as usize + 2] += 1);
+    (2..starts.len()).for_each(|group| starts[group] += starts[group - 1]);
+    let mut rows = vec![0; groups_of_rows.len()];
+    for (row, &group) in groups_of_rows.iter().enumerate() {
+        let next = &mut starts[group as usize + 1];
+        rows[*next as usize] = row as u32;
+        *next += 1;
+    }
+    starts.pop();
+    (rows, starts)
+}
