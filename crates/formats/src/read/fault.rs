@@ -235,7 +235,7 @@ impl Advice<'_> {
             .max()?;
         let shown = other.replace('\t', "\\t").replace('\u{1}', "\\u0001");
         let advice = format!("the fields seem to be separated by '{shown}'; use Extractors.Text(delimiter: '{shown}')");
-        Some(if splits(&lines[0], other) { advice } else { self.or_header(&advice) })
+        Some(if splits(&lines[0], other) && !lines[0].starts_with("sep=") { advice } else { self.or_header(&advice) })
     }
 
     fn field_count(&self, found: usize) -> String {

@@ -1,0 +1,89 @@
+use towada_ir::limits::RECORD_SIZE;
+use towada_ir::{CodePage, Kind, TextDialect, TextInput, Type};
+
+use crate::support::{INT, Reading, csv};
+
+fn id_and_name(input: TextInput) -> Reading {
+    Reading::text(input, &[INT, Type::STRING])
+}
+
+#[test]
+fn messages_name_the_cause_and_the_cure() {
+    let reading = id_and_name(csv());
+    reading.assert_fault("1;ash\n2;elm\n", &["in.txt, line 1", "1 field, not 2", "delimiter: ';'"]);
+    reading.assert_fault("1\tash\n", &["delimiter: '\\t'"]);
+    reading.assert_fault("\"1\";\"ash\"\n", &["delimiter: ';'"]);
+    reading.assert_fault("sep=;\n1;ash\n", &["skipFirstNRows: 1", "delimiter: ';'"]);
+    reading.assert_fault("Id,Name\n1,ash\n", &["column `a`", "`Id`", "skipFirstNRows: 1"]);
+    reading.assert_fault("\nTrees\nId,Name\n1,ash\n", &["line 2", "skipFirstNRows: 2"]);
+    reading.assert_fault("1,ash,\n", &["ends with a delimiter"]);
+    reading.assert_fault("1,ash\n,\n", &["line 2", "every cell of the row is empty"]);
+    reading.assert_fault("NULL,ash\n", &["nullEscape: \"NULL\"", "int?"]);
+    reading.assert_fault("3000000000,ash\n", &["wider type"]);
+    reading.assert_fault("1,12\" pipe\n", &["quote", "quoting: false"]);
+    reading.assert_fault(b"1,ash\n2,Z\xFCrich\n", &["line 2", "not valid UTF-8", "encoding"]);
+    reading.assert_fault(b"\xFF\xFE1\0,\0a\0", &["UTF-8", "encoding: Encoding.Unicode"]);
+    reading.assert_fault(b"1\0,\0a\0s\0h\0", &["NUL", "UTF-8", "encoding: Encoding.Unicode"]);
+    reading.assert_fault(b"\x1F\x8B\x08\0", &[".gz"]);
+}
+
+#[test]
+fn the_line_is_the_one_that_an_editor_shows() {
+    let text = "1,\"two\nlines\"\r\n\r\n2,b\r".repeat(500) + "x,c\n3,too,many\n";
+    for (block_bytes, range_bytes) in [(1 << 20, 1 << 20), (7, 1 << 20), (100, 333)] {
+        let reading = Reading { block_bytes, range_bytes, ..id_and_name(csv()) };
+        reading.assert_fault(&text, &["line 2001, column `a`", "`x`"]);
+        let utf16 = TextInput::new(TextDialect { encoding: CodePage(1200), ..TextDialect::new(',') });
+        let wide: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        Reading { block_bytes, range_bytes, ..id_and_name(utf16) }.assert_fault(wide, &["line 2001, column `a`"]);
+    }
+}
+
+#[test]
+fn the_first_bad_value_is_reported_whichever_its_column() {
+    Reading::text(csv(), &[INT, INT]).assert_fault("1,1\n1,x\ny,1\n", &["line 2, column `b`"]);
+}
+
+#[test]
+fn bytes_outside_a_named_encoding_are_a_fault() {
+    for page in [20127, 932] {
+        let dialect = TextDialect { encoding: CodePage(page), ..TextDialect::new(',') };
+        let input = TextInput { silent: true, ..TextInput::new(dialect) };
+        id_and_name(input).assert_fault(b"1,a\n2,\x82\n", &["line 2", "not valid", "encoding"]);
+    }
+}
+
+#[test]
+fn lax_validation_replaces_invalid_bytes() {
+    let reading = id_and_name(TextInput { lax_utf8: true, ..csv() });
+    assert_eq!(reading.rows(b"1,Z\xFCrich"), "{\"a\":1,\"b\":\"Z\u{FFFD}rich\"}\n");
+}
+
+#[test]
+fn silent_loses_only_what_is_bad() {
+    let reading = Reading::text(TextInput { silent: true, ..csv() }, &[INT, Type::optional(Kind::I32)]);
+    let (rows, counts) = reading.read(b"1,\"ajar\n2,x\n3\n4,\"4\"\n5,\"ajar\n6,\n").unwrap();
+    assert_eq!(rows, "{\"a\":2,\"b\":null}\n{\"a\":4,\"b\":4}\n{\"a\":6,\"b\":null}\n");
+    assert_eq!((counts.rows_skipped, counts.values_nulled), (3, 1));
+    reading.assert_fault("x,1\n", &["column `a`"]);
+}
+
+#[test]
+fn an_open_quote_is_reported_where_it_opened() {
+    id_and_name(csv()).assert_fault("1,a\n2,\"ajar\n3,c\n", &["line 2", "quote", "never closes"]);
+    id_and_name(csv()).assert_fault("1,a\n2,\"ajar\n3,\"c\"\n", &["line 2", "quote"]);
+}
+
+#[test]
+fn a_row_may_reach_the_limit_but_not_pass_it() {
+    let reading =
+        |silent| Reading { wanted: vec![0], block_bytes: 32 << 20, ..id_and_name(TextInput { silent, ..csv() }) };
+    let mut text = b"1,a\n2,".to_vec();
+    text.resize(4 + RECORD_SIZE.max, b'x');
+    text.extend(b"\n3,c\n");
+    assert_eq!(reading(false).rows(&text).lines().count(), 3);
+    text.insert(6, b'"');
+    reading(false).assert_fault(&text, &["line 2", "quote", "record-size"]);
+    text[6] = b'x';
+    reading(true).assert_fault(&text, &["line 2", "record-size", "64 MiB"]);
+}

@@ -1,0 +1,6 @@
+mod faults;
+mod files;
+mod json;
+mod properties;
+mod support;
+mod values;
