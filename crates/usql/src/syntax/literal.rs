@@ -18,7 +18,12 @@ pub(super) fn number(text: &str) -> Result<Literal> {
         let value: f64 = digits.parse().map_err(|_| malformed())?;
         return match &body[digits.len()..] {
             "m" => Ok(Literal::Decimal(digits.into())),
-            "f" => digits.parse().ok().filter(|v: &f32| v.is_finite()).map(Literal::Float).ok_or_else(|| too_large("float")),
+            "f" => digits
+                .parse()
+                .ok()
+                .filter(|v: &f32| v.is_finite())
+                .map(Literal::Float)
+                .ok_or_else(|| too_large("float")),
             _ if value.is_finite() => Ok(Literal::Double(value)),
             _ => Err(too_large("double")),
         };

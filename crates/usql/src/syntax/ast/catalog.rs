@@ -30,12 +30,29 @@ pub enum Creation {
     /// A database or a schema.
     Container,
     Table(Box<Table>),
-    ExternalTable { columns: Vec<ColumnDefinition>, source: Path, location: Expr },
-    Index { table: Path, keys: Vec<SortItem>, layout: Layout },
-    Statistics { table: Path, columns: Vec<Name> },
+    ExternalTable {
+        columns: Vec<ColumnDefinition>,
+        source: Path,
+        location: Expr,
+    },
+    Index {
+        table: Path,
+        keys: Vec<SortItem>,
+        layout: Layout,
+    },
+    Statistics {
+        table: Path,
+        columns: Vec<Name>,
+    },
     Definition(Arc<Definition>),
-    Assembly { file: AssemblyFile, additional: Vec<(AssemblyFile, Option<Expr>)> },
-    DataSource { kind: Name, settings: Vec<Setting> },
+    Assembly {
+        file: AssemblyFile,
+        additional: Vec<(AssemblyFile, Option<Expr>)>,
+    },
+    DataSource {
+        kind: Name,
+        settings: Vec<Setting>,
+    },
     Credential(Vec<Setting>),
 }
 

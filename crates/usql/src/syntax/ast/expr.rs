@@ -60,7 +60,11 @@ pub enum ExprKind {
 pub enum Literal {
     Null,
     Bool(bool),
-    Integer { value: u64, unsigned: bool, long: bool },
+    Integer {
+        value: u64,
+        unsigned: bool,
+        long: bool,
+    },
     Float(f32),
     Double(f64),
     /// The digits, point and exponent, as written.

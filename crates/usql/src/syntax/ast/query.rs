@@ -25,7 +25,11 @@ pub enum QueryKind {
     /// A join in parentheses.
     Joined(Box<Source>),
     Operator(Box<UserOperator>),
-    External { source: Path, execute: bool, text: Box<Expr> },
+    External {
+        source: Path,
+        execute: bool,
+        text: Box<Expr>,
+    },
 }
 
 /// A call of a function, procedure or package. `DEFAULT` is an absent argument.
@@ -180,7 +184,10 @@ pub enum Pairing {
     Position,
     Name,
     /// `BY NAME ON (...)`; `open` when the list has a `*`.
-    Shared { names: Vec<Name>, open: bool },
+    Shared {
+        names: Vec<Name>,
+        open: bool,
+    },
 }
 
 /// A clause that keeps some of a query's rows.

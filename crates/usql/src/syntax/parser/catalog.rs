@@ -23,7 +23,12 @@ impl Parser<'_> {
         if verb == "INSERT" {
             self.eat("INTO");
             let name = self.path()?;
-            return Ok(Catalog { object: "TABLE", name, conditional: false, action: Action::Insert(Box::new(self.insert()?)) });
+            return Ok(Catalog {
+                object: "TABLE",
+                name,
+                conditional: false,
+                action: Action::Insert(Box::new(self.insert()?)),
+            });
         }
         let object = OBJECTS.into_iter().find(|object| self.eat_all(&object.split(' ').collect::<Vec<_>>()));
         let object = object.ok_or_else(|| self.expected("a kind of object, such as `TABLE`"))?;
@@ -35,7 +40,9 @@ impl Parser<'_> {
         let action = match (verb, object) {
             ("CREATE", _) => Action::Create(self.created_object(object)?),
             ("DROP", _) => Action::Drop(self.clause("ON", Self::path)?),
-            ("TRUNCATE", "TABLE") => Action::Truncate(if self.at("PARTITION") { self.list(Self::partition)? } else { Vec::new() }),
+            ("TRUNCATE", "TABLE") => {
+                Action::Truncate(if self.at("PARTITION") { self.list(Self::partition)? } else { Vec::new() })
+            }
             ("ALTER", "TABLE") => Action::Alter(self.table_alteration(&mut conditional)?),
             ("ALTER", "DATA SOURCE" | "CREDENTIAL") => {
                 self.eat_any(&["SET", "WITH"]);

@@ -89,7 +89,11 @@ impl Parser<'_> {
             Some(_) if self.next_text() == "(" => {
                 self.name()?;
                 self.lambda_parameters()?;
-                if self.eat("=>") { self.optional_expression(";").map(drop)? } else { self.block().map(drop)? }
+                if self.eat("=>") {
+                    self.optional_expression(";").map(drop)?
+                } else {
+                    self.block().map(drop)?
+                }
                 return Ok(CodeKind::Foreign("a local function"));
             }
             Some(ty) => {

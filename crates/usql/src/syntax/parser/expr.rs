@@ -32,7 +32,8 @@ impl Parser<'_> {
         let target = self.conditional()?;
         let Some((operator, length)) = self.assignment() else { return Ok(target) };
         if self.lambdas == 0 {
-            return Err(self.error(format!("`{}` assigns, which a query cannot do", &self.rest()[..length]))
+            return Err(self
+                .error(format!("`{}` assigns, which a query cannot do", &self.rest()[..length]))
                 .help("to compare, write `==`; to name a column, write `value AS name`"));
         }
         self.take(length);
@@ -61,8 +62,8 @@ impl Parser<'_> {
     }
 
     fn coalescing(&mut self) -> Result<Expr> {
-        self.flat("??", ExprKind::Coalesce, |p| {
-            p.flat("OR", ExprKind::Or, |p| p.flat("AND", ExprKind::And, Self::negation))
+        self.flat(&["??"], ExprKind::Coalesce, |p| {
+            p.flat(&["OR", "||"], ExprKind::Or, |p| p.flat(&["AND", "&&"], ExprKind::And, Self::negation))
         })
     }
 
@@ -72,22 +73,22 @@ impl Parser<'_> {
             let operand = self.nested(Self::negation)?;
             return Ok(self.node(ExprKind::Prefix(Prefix::Not, Box::new(operand)), start));
         }
-        self.flat("||", ExprKind::Or, |p| p.flat("&&", ExprKind::And, |p| p.binary(0)))
+        self.binary(0)
     }
 
     fn flat(
         &mut self,
-        operator: &str,
+        operators: &[&str],
         build: fn(Vec<Expr>) -> ExprKind,
         operand: fn(&mut Self) -> Result<Expr>,
     ) -> Result<Expr> {
         let first = operand(self)?;
-        if !self.at(operator) {
+        if !self.at_any(operators) {
             return Ok(first);
         }
         let start = first.span;
         let mut operands = vec![first];
-        while self.eat(operator) {
+        while self.eat_any(operators) {
             operands.push(operand(self)?);
         }
         Ok(self.node(build(operands), start))
@@ -104,7 +105,7 @@ impl Parser<'_> {
         let mut steps = Vec::new();
         while let Some((operator, precedence, length)) = self.binary_operator().filter(|found| found.1 > floor) {
             let start = self.token.span;
-            let mut right = |p: &mut Self| {
+            let right = |p: &mut Self| {
                 p.take(length);
                 p.binary(precedence)
             };
@@ -143,7 +144,10 @@ impl Parser<'_> {
             return Ok((StepKind::As(self.type_in_expression()?), false));
         }
         if self.eat("is") {
-            return Ok((if self.eat("null") { StepKind::IsNull } else { self.pattern().map(|()| StepKind::Is)? }, false));
+            return Ok((
+                if self.eat("null") { StepKind::IsNull } else { self.pattern().map(|()| StepKind::Is)? },
+                false,
+            ));
         }
         let is = self.eat("IS");
         let negated = self.eat("NOT");

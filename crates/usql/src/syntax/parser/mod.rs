@@ -221,7 +221,9 @@ impl<'s> Parser<'s> {
         }
         let rest = self.rest();
         match quoted_name_length(rest) {
-            Some(length @ 3..) => Ok(Name { text: rest[1..length - 1].replace("]]", "]").into(), span: self.take(length) }),
+            Some(length @ 3..) => {
+                Ok(Name { text: rest[1..length - 1].replace("]]", "]").into(), span: self.take(length) })
+            }
             Some(_) => Err(self.error("a name in brackets cannot be empty")),
             None => Err(self.error("this name's bracket never closes")),
         }

@@ -77,7 +77,9 @@ impl Parser<'_> {
             }
             _ if self.at_name() => ExprKind::Name(self.name()?, self.guess_type_arguments()),
             _ if words::is_reserved(text) && !words::is_keyword(text) && text != "case" => {
-                return Err(self.expected("an expression").help(format!("`{text}` is reserved; as a name, write `[{text}]`")));
+                return Err(self
+                    .expected("an expression")
+                    .help(format!("`{text}` is reserved; as a name, write `[{text}]`")));
             }
             _ => return Err(self.expected("an expression")),
         })
@@ -109,7 +111,9 @@ impl Parser<'_> {
     fn creation(&mut self) -> Result<ExprKind> {
         self.bump();
         if self.at("{") {
-            return self.braced(|p| Ok(Argument { name: p.label("="), value: p.expression()? })).map(ExprKind::Anonymous);
+            return self
+                .braced(|p| Ok(Argument { name: p.label("="), value: p.expression()? }))
+                .map(ExprKind::Anonymous);
         }
         let mut new = New { ty: None, arguments: Vec::new(), length: None, items: None };
         if self.rank()?.is_none() {
@@ -239,6 +243,10 @@ impl Parser<'_> {
             return self.expect("ROW").map(|()| Bound::CurrentRow);
         }
         let rows = if self.eat("UNBOUNDED") { None } else { Some(self.comparand()?) };
-        if self.eat("FOLLOWING") { Ok(Bound::Following(rows)) } else { self.expect("PRECEDING").map(|()| Bound::Preceding(rows)) }
+        if self.eat("FOLLOWING") {
+            Ok(Bound::Following(rows))
+        } else {
+            self.expect("PRECEDING").map(|()| Bound::Preceding(rows))
+        }
     }
 }

@@ -187,7 +187,9 @@ impl Parser<'_> {
             && let Some(step) = steps.last().filter(|step| matches!(step.kind, StepKind::As(_)))
         {
             let error = towada_ir::Diagnostic::error("lower-case `as` is C#'s cast, and does not name a column");
-            return Err(error.at(Span { end: step.span.start + 2, ..step.span }).help("keywords are upper case: write `AS`"));
+            return Err(error
+                .at(Span { end: step.span.start + 2, ..step.span })
+                .help("keywords are upper case: write `AS`"));
         }
         Ok(SelectItem::Expr(value, alias))
     }
@@ -230,7 +232,9 @@ impl Parser<'_> {
         let source = self.source()?;
         let keys = self.clause("ON", |p| p.list(Self::path))?;
         let (sampler, fraction) = match keys {
-            None => self.expect("UNIFORM").and_then(|()| Ok((Sampler::Uniform, self.parenthesised(Self::expression)?)))?,
+            None => {
+                self.expect("UNIFORM").and_then(|()| Ok((Sampler::Uniform, self.parenthesised(Self::expression)?)))?
+            }
             Some(keys) if self.eat("UNIVERSE") => (Sampler::Universe(keys), self.parenthesised(Self::expression)?),
             Some(keys) if self.eat("DISTINCT") => self.parenthesised(|p| {
                 let fraction = p.expression()?;
@@ -283,7 +287,8 @@ impl Parser<'_> {
         if self.eat("NONE") {
             return Ok(Dependencies::Listed(Vec::new()));
         }
-        self.list(|p| Ok((p.path()?, if p.at("(") { p.tuple(Self::name)? } else { Vec::new() }))).map(Dependencies::Listed)
+        self.list(|p| Ok((p.path()?, if p.at("(") { p.tuple(Self::name)? } else { Vec::new() })))
+            .map(Dependencies::Listed)
     }
 }
 

@@ -86,11 +86,20 @@ impl Parser<'_> {
                 let ty = if self.at("=") { None } else { Some(self.type_name()?) };
                 self.expect("=")?;
                 let value = self.initialiser()?;
-                StatementKind::Declare(Box::new(Declare { external, constant, export: keyword == "EXPORT", name, ty, value }))
+                StatementKind::Declare(Box::new(Declare {
+                    external,
+                    constant,
+                    export: keyword == "EXPORT",
+                    name,
+                    ty,
+                    value,
+                }))
             }
             "IF" => self.nested(Self::branches)?,
             "RAISE" if self.eat("WARNING") => StatementKind::Raise(Severity::Warning, self.expression()?),
-            "RAISE" => self.expect("ERROR").and_then(|()| Ok(StatementKind::Raise(Severity::Error, self.expression()?)))?,
+            "RAISE" => {
+                self.expect("ERROR").and_then(|()| Ok(StatementKind::Raise(Severity::Error, self.expression()?)))?
+            }
             "SET" if self.token.kind == TokenKind::SystemVariable => {
                 let name = self.token_as_name();
                 self.expect("=")?;
@@ -104,11 +113,14 @@ impl Parser<'_> {
             }
             "USING" => StatementKind::Using { alias: self.label("="), target: self.type_name()? },
             "OUTPUT" => StatementKind::Output(Box::new(self.output()?)),
-            "DEPLOY" => self.expect("RESOURCE").and_then(|()| self.list(Self::expression)).map(StatementKind::Deploy)?,
+            "DEPLOY" => {
+                self.expect("RESOURCE").and_then(|()| self.list(Self::expression)).map(StatementKind::Deploy)?
+            }
             "IMPORT" => {
                 self.expect("PACKAGE")?;
                 let name = self.path()?;
-                let call = if self.at("(") { self.call(name)? } else { Call { span: name.span, name, arguments: Vec::new() } };
+                let call =
+                    if self.at("(") { self.call(name)? } else { Call { span: name.span, name, arguments: Vec::new() } };
                 StatementKind::Import(call, self.clause("AS", Self::name)?)
             }
             _ => StatementKind::Return,
@@ -140,7 +152,10 @@ impl Parser<'_> {
     pub(super) fn definition(&mut self, object: &str) -> Result<Definition> {
         match object {
             "VIEW" => self.expect("AS").and_then(|()| self.query()).map(Definition::View),
-            "TYPE" => self.expect_all(&["AS", "TABLE"]).and_then(|()| self.tuple(Self::column_definition)).map(Definition::TableType),
+            "TYPE" => self
+                .expect_all(&["AS", "TABLE"])
+                .and_then(|()| self.tuple(Self::column_definition))
+                .map(Definition::TableType),
             "FUNCTION" => self.routine(true).map(Definition::Function),
             "PROCEDURE" => self.routine(false).map(Definition::Procedure),
             _ => self.routine(false).map(Definition::Package),

@@ -50,8 +50,23 @@ pub(super) fn is_aggregate(word: &str) -> bool {
 }
 
 pub(super) const STATEMENTS: [&str; 17] = [
-    "ALTER", "CREATE", "DECLARE", "DEPLOY", "DROP", "EXPORT", "IF", "IMPORT", "INSERT", "OUTPUT", "RAISE", "REFERENCE",
-    "RETURN", "SET", "TRUNCATE", "USE", "USING",
+    "ALTER",
+    "CREATE",
+    "DECLARE",
+    "DEPLOY",
+    "DROP",
+    "EXPORT",
+    "IF",
+    "IMPORT",
+    "INSERT",
+    "OUTPUT",
+    "RAISE",
+    "REFERENCE",
+    "RETURN",
+    "SET",
+    "TRUNCATE",
+    "USE",
+    "USING",
 ];
 
 /// What to try when `found` was not expected after `previous`. `rest` is the script from `found` on.
