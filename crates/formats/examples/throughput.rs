@@ -46,7 +46,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         dialect(name).map_or(InputFormat::JsonLines(CodePage::UTF8), |text| InputFormat::Text(TextInput::new(text)));
     let mut plan = ReadPlan::new(&format, &fields, &wanted, &settings)?;
     if let Ok(name) = env::var("INSTRUCTIONS") {
-        let set = InstructionSet::available().into_iter().find(|set| set.name == name);
+        let set = InstructionSet::available().into_iter().find(|set| format!("{set:?}").contains(&name));
         plan = plan.with_instructions(set.ok_or("this processor lacks those instructions")?);
     }
     if let Ok(bytes) = env::var("BLOCK_BYTES") {

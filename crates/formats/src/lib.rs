@@ -4,11 +4,13 @@
 //! and readers never talk to each other. An [`Encoder`] makes parts that are joined end to end.
 
 mod compression;
+mod instructions;
 mod read;
 mod search;
 mod write;
 
-pub use read::{Batch, InputFile, InstructionSet, ReadCounts, ReadError, ReadPlan, Reader};
+pub use instructions::InstructionSet;
+pub use read::{Batch, InputFile, ReadCounts, ReadError, ReadPlan, Reader};
 pub use write::Encoder;
 
 use towada_ir::{CodePage, Diagnostic, Result, Settings};

@@ -70,7 +70,7 @@ impl Guid {
 
     pub fn parse_exact(text: &[u8], format: GuidFormat) -> Result<Self> {
         let guid = match (format, trim_blanks(text)) {
-            (GuidFormat::Digits, text) => Self::from_digits(text),
+            (GuidFormat::Digits, text) => text.try_into().ok().and_then(Self::from_digits),
             (GuidFormat::Hyphens, text)
             | (GuidFormat::Braces, [b'{', text @ .., b'}'])
             | (GuidFormat::Parentheses, [b'(', text @ .., b')']) => Self::from_hyphens(text),
@@ -82,16 +82,18 @@ impl Guid {
         })
     }
 
-    #[inline]
-    fn from_digits(text: &[u8]) -> Option<Self> {
+    fn from_digits(text: &[u8; 32]) -> Option<Self> {
         let mut bytes = [0; 16];
         parse_hex(text, &mut bytes).map(|()| Self(bytes))
     }
 
     fn from_hyphens(text: &[u8]) -> Option<Self> {
         let text: &[u8; 36] = text.try_into().ok()?;
-        let digits = PLACES.map(|place| [text[place], text[place + 1]]);
-        Self::from_digits(digits.as_flattened()).filter(|_| [8, 13, 18, 23].iter().all(|&place| text[place] == b'-'))
+        let mut digits = [0; 32];
+        for (hyphens, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
+            digits[group.clone()].copy_from_slice(&text[group.start + hyphens..group.end + hyphens]);
+        }
+        Self::from_digits(&digits).filter(|_| [text[8], text[13], text[18], text[23]] == [b'-'; 4])
     }
 
     fn from_hexadecimal(text: &[u8]) -> Option<Self> {

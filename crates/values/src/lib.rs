@@ -21,7 +21,7 @@ pub use number::{
     Integer, NumberFormat, NumberStyles, parse_decimal, parse_f32, parse_f64, parse_integer, write_decimal, write_f32,
     write_f64, write_integer,
 };
-pub use text::{parse_bool, parse_hex, trim_blanks, write_bool, write_hex};
+pub use text::{parse_bool, parse_hex, short_digits, trim_blanks, write_bool, write_hex};
 pub use time::{
     Clock, DAY_NAMES, DateFormat, DateTime, DateTimeKind, DateTimeStyles, MONTH_NAMES, SpanFormat, TimeSpan, Zone,
 };

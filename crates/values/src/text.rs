@@ -33,28 +33,17 @@ pub fn write_bool(value: bool, out: &mut Vec<u8>) {
     out.extend_from_slice(if value { b"True" } else { b"False" });
 }
 
-const NOT_HEX: u8 = 0xFF;
-const HEX_VALUES: [u8; 256] = {
-    let mut values = [NOT_HEX; 256];
-    let mut digit = 0;
-    while digit < 16 {
-        values[b"0123456789abcdef"[digit] as usize] = digit as u8;
-        values[b"0123456789ABCDEF"[digit] as usize] = digit as u8;
-        digit += 1;
-    }
-    values
-};
-
 /// Fills `bytes` from exactly twice as many hexadecimal digits.
 #[inline]
 pub fn parse_hex(text: &[u8], bytes: &mut [u8]) -> Option<()> {
-    let mut seen = 0;
+    let mut valid = text.len() == 2 * bytes.len();
     for (byte, &[high, low]) in bytes.iter_mut().zip(text.as_chunks().0) {
-        let (high, low) = (HEX_VALUES[usize::from(high)], HEX_VALUES[usize::from(low)]);
-        seen |= high | low;
-        *byte = high << 4 | low;
+        let value = |digit: u8| (digit & 15) + if digit > b'9' { 9 } else { 0 };
+        let is_digit = |digit: u8| (digit.wrapping_sub(b'0') < 10) | ((digit | 0x20).wrapping_sub(b'a') < 6);
+        valid &= is_digit(high) & is_digit(low);
+        *byte = value(high) << 4 | value(low);
     }
-    (seen != NOT_HEX && text.len() == 2 * bytes.len()).then_some(())
+    valid.then_some(())
 }
 
 #[inline]
@@ -116,9 +105,16 @@ pub(crate) fn write_unsigned(value: u64, out: &mut Vec<u8>) {
     if value >= EIGHT_DIGITS {
         return write_long(value, out);
     }
-    let digits = spread_digits(value);
-    let leading_zeros = (digits | 1 << 56).trailing_zeros() / 8;
-    append_front(((digits | ZEROS) >> (8 * leading_zeros)).to_le_bytes(), 8 - leading_zeros as usize, out);
+    let (digits, len) = short_digits(value as u32);
+    append_front(digits, len, out);
+}
+
+/// The digits of a number under 10^8, at the front, and how many there are. It has no branch.
+#[inline(always)]
+pub fn short_digits(value: u32) -> ([u8; 8], usize) {
+    let digits = spread_digits(value.into());
+    let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+    (((digits | ZEROS) >> (8 * zeros)).to_le_bytes(), 8 - zeros as usize)
 }
 
 /// A number with zeros in front, to at least `width` digits.

@@ -18,11 +18,18 @@ impl Cell {
         Self { start: range.start as u32, bits: (range.end - range.start) as u32 }
     }
 
-    /// The text of a field whose range holds its quotes, if it has any.
+    /// The text between two separators.
     #[inline]
-    pub(super) fn field(range: Range<usize>, quoted: bool) -> Self {
+    pub(super) fn between([before, after]: [u32; 2]) -> Self {
+        let start = before.wrapping_add(1);
+        Self { start, bits: after - start }
+    }
+
+    /// The text inside the quotes, if this has any.
+    #[inline]
+    pub(super) fn unquoted(self, quoted: bool) -> Self {
         let quotes = u32::from(quoted);
-        Self { start: range.start as u32 + quotes, bits: (range.end - range.start) as u32 + quotes * (QUOTED - 2) }
+        Self { start: self.start + quotes, bits: self.bits + quotes * (QUOTED - 2) }
     }
 
     /// No value. The place is for a message.

@@ -11,14 +11,15 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer};
 use towada_ir::{CharFormat, Column, Diagnostic, Kind, Result, Type};
 use towada_kernels::{list_array, struct_array};
 use towada_values::{
-    Culture, DateTime, DateTimeKind, DateTimeStyles, Decimal, Guid, Integer, NumberStyles, TimeSpan, parse_bool,
-    parse_decimal, parse_f64, parse_hex, parse_integer, trim_blanks,
+    Culture, DateTime, DateTimeKind, DateTimeStyles, Guid, Integer, NumberStyles, TimeSpan, parse_bool, parse_decimal,
+    parse_f32, parse_f64, parse_hex, parse_integer, trim_blanks,
 };
 
 use super::cell::{Cell, Cells};
+use super::common::{Booleans, Decimals, GROUP, Group, Integers, IsoDates, Nothing, Reals, Spelling};
 use super::fault::{Fault, Problem};
 use super::views::string_views;
-use super::{ReadPlan, Syntax, numbers};
+use super::{ReadPlan, Syntax};
 
 pub(super) fn check_readable(field: &Column, json: bool) -> Result<()> {
     fn readable(ty: &Type, json: bool) -> bool {
@@ -103,41 +104,36 @@ impl<'a> Converter<'a> {
             Kind::U8 => self.integers::<UInt8Type>(ty, cells),
             Kind::I16 => self.integers::<Int16Type>(ty, cells),
             Kind::Char if plan.char_format == CharFormat::Character => {
-                self.primitives::<UInt16Type>(ty, cells, character)
+                self.primitives::<UInt16Type>(ty, cells, Nothing, character)
             }
             Kind::U16 | Kind::Char => self.integers::<UInt16Type>(ty, cells),
             Kind::I32 => self.integers::<Int32Type>(ty, cells),
             Kind::U32 => self.integers::<UInt32Type>(ty, cells),
             Kind::I64 => self.integers::<Int64Type>(ty, cells),
             Kind::U64 => self.integers::<UInt64Type>(ty, cells),
-            Kind::F64 => self.primitives::<Float64Type>(ty, cells, real),
-            Kind::F32 => self.primitives::<Float32Type>(ty, cells, |text, cell| {
-                real(text, cell).filter(|&wide| (wide as f32).is_finite() == wide.is_finite()).map(|wide| wide as f32)
-            }),
+            Kind::F64 => self.primitives::<Float64Type>(ty, cells, Reals, |text| real(text, parse_f64)),
+            Kind::F32 => self.primitives::<Float32Type>(ty, cells, Reals, |text| real(text, parse_f32)),
             Kind::Decimal => {
                 let styles = self.styles(NumberStyles::INTEGER | NumberStyles::DECIMAL_POINT);
-                self.sixteen_bytes(ty, cells, |text, cell| {
-                    let value = match numbers::fixed_point(text, cell) {
-                        Some((negative, mantissa, scale)) => Decimal::new(negative, mantissa.into(), scale),
-                        None => parse_decimal(&text[cell.range()], styles, Culture::EnUs).ok(),
-                    };
-                    value.map(Decimal::to_bytes)
+                self.sixteen_bytes(ty, cells, Decimals, |text| {
+                    Some(parse_decimal(text, styles, Culture::EnUs).ok()?.to_bytes())
                 })
             }
-            Kind::Guid => self.sixteen_bytes(ty, cells, |text, cell| Some(Guid::parse(&text[cell.range()]).ok()?.0)),
+            Kind::Guid => self.sixteen_bytes(ty, cells, Nothing, |text| Some(Guid::parse(text).ok()?.0)),
             // JSON gives back what was written. In delimited text, a time with a zone is shifted and loses it.
-            Kind::DateTime if json => self.primitives::<Int64Type>(ty, cells, |text, cell| {
-                Some(DateTime::parse(&text[cell.range()], DateTimeStyles::ROUNDTRIP_KIND, &plan.clock).ok()?.0)
-            }),
-            Kind::DateTime => self.primitives::<Int64Type>(ty, cells, |text, cell| {
-                let time = DateTime::parse(&text[cell.range()], DateTimeStyles::NONE, &plan.clock).ok()?;
-                Some(time.with_kind(DateTimeKind::Unspecified).0)
-            }),
+            Kind::DateTime => {
+                let (styles, kept, utc_kind) = match json {
+                    true => (DateTimeStyles::ROUNDTRIP_KIND, !0, Some(DateTime::MIN.with_kind(DateTimeKind::Utc).0)),
+                    false => (DateTimeStyles::NONE, DateTime::TICKS_MASK, plan.clock.zone.is_utc().then_some(0)),
+                };
+                let parse = |text: &[u8]| Some(DateTime::parse(text, styles, &plan.clock).ok()?.0 & kept);
+                self.primitives::<Int64Type>(ty, cells, IsoDates { utc_kind }, parse)
+            }
             Kind::TimeSpan => {
-                self.primitives::<Int64Type>(ty, cells, |text, cell| Some(TimeSpan::parse(&text[cell.range()]).ok()?.0))
+                self.primitives::<Int64Type>(ty, cells, Nothing, |text| Some(TimeSpan::parse(text).ok()?.0))
             }
             Kind::Bool => {
-                let (values, nulls) = self.values(ty, cells, |text, cell| parse_bool(&text[cell.range()]).ok())?;
+                let (values, nulls) = self.values(ty, cells, Booleans, |text, _| parse_bool(text).ok())?;
                 Ok(Arc::new(BooleanArray::new(BooleanBuffer::collect_bool(values.len(), |row| values[row]), nulls)))
             }
             Kind::Bytes => self.bytes(ty, cells),
@@ -165,53 +161,71 @@ impl<'a> Converter<'a> {
         }
     }
 
-    #[inline(never)]
-    fn values<T: Default>(
+    /// Converts the common spelling in groups, and gives `parse` each cell that is left.
+    fn values<T: Copy + Default>(
         &mut self,
         ty: &Type,
         cells: &[Cell],
+        common: impl Spelling<T>,
         mut parse: impl FnMut(&[u8], Cell) -> Option<T>,
     ) -> Converted<(Vec<T>, Option<NullBuffer>)> {
         let (text, mut gaps) = (self.block.as_slice(), self.gaps(ty, cells));
-        let values = cells.iter().enumerate().map(|(row, &cell)| {
-            let value = if cell.is_absent() { None } else { parse(text, cell) };
-            value.unwrap_or_else(|| {
-                gaps.mark(row, cell);
-                T::default()
-            })
-        });
-        Ok((values.collect(), self.nulls(gaps, ty)?))
+        let (mut values, mut group) = (Vec::with_capacity(cells.len()), Group::new());
+        let (full, rest) = cells.as_chunks::<GROUP>();
+        let last = rest.first().map(|&filler| std::array::from_fn(|index| *rest.get(index).unwrap_or(&filler)));
+        for members in full.iter().chain(&last) {
+            let count = GROUP.min(cells.len() - values.len());
+            let known = self.plan.instructions.run(
+                #[inline(always)]
+                || {
+                    common.read(text, members, &mut group);
+                    group.known_bits()
+                },
+            );
+            let mut left = !known & u64::MAX >> (GROUP - count);
+            while left != 0 {
+                let index = left.trailing_zeros() as usize;
+                let cell = members[index];
+                let value = if cell.is_absent() { None } else { parse(&text[cell.range()], cell) };
+                group.values[index] = value.unwrap_or_else(|| {
+                    gaps.mark(values.len() + index, cell);
+                    T::default()
+                });
+                left &= left - 1;
+            }
+            values.extend_from_slice(&group.values[..count]);
+        }
+        Ok((values, self.nulls(gaps, ty)?))
     }
 
     fn primitives<T: ArrowPrimitiveType>(
         &mut self,
         ty: &Type,
         cells: &[Cell],
-        parse: impl Fn(&[u8], Cell) -> Option<T::Native>,
+        common: impl Spelling<T::Native>,
+        parse: impl Fn(&[u8]) -> Option<T::Native>,
     ) -> Converted<ArrayRef> {
-        let (values, nulls) = self.values(ty, cells, parse)?;
+        let (values, nulls) = self.values(ty, cells, common, |text, _| parse(text))?;
         Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), nulls)))
     }
 
-    fn integers<T: ArrowPrimitiveType<Native: Integer>>(&mut self, ty: &Type, cells: &[Cell]) -> Converted<ArrayRef> {
-        #[cold]
-        fn spelled_otherwise<T: Integer>(text: &[u8], styles: NumberStyles) -> Option<T> {
-            parse_integer(text, styles, Culture::EnUs).ok()
-        }
+    fn integers<T: ArrowPrimitiveType<Native: Integer + TryFrom<i64>>>(
+        &mut self,
+        ty: &Type,
+        cells: &[Cell],
+    ) -> Converted<ArrayRef> {
         let styles = self.styles(NumberStyles::INTEGER);
-        self.primitives::<T>(ty, cells, |text, cell| match numbers::integer(text, cell) {
-            Some(value) => i128::from(value).try_into().ok(),
-            None => spelled_otherwise(&text[cell.range()], styles),
-        })
+        self.primitives::<T>(ty, cells, Integers, |text| parse_integer(text, styles, Culture::EnUs).ok())
     }
 
     fn sixteen_bytes(
         &mut self,
         ty: &Type,
         cells: &[Cell],
-        parse: impl Fn(&[u8], Cell) -> Option<[u8; 16]>,
+        common: impl Spelling<i128>,
+        parse: impl Fn(&[u8]) -> Option<[u8; 16]>,
     ) -> Converted<ArrayRef> {
-        let (values, nulls) = self.values(ty, cells, |text, cell| parse(text, cell).map(i128::from_ne_bytes))?;
+        let (values, nulls) = self.values(ty, cells, common, |text, _| parse(text).map(i128::from_ne_bytes))?;
         Ok(Arc::new(FixedSizeBinaryArray::new(16, Buffer::from_vec(values), nulls)))
     }
 
@@ -231,14 +245,14 @@ impl<'a> Converter<'a> {
 
     fn bytes(&mut self, ty: &Type, cells: &[Cell]) -> Converted<ArrayRef> {
         let mut decoded = Vec::new();
-        let (ranges, nulls) = self.values(ty, cells, |text, cell| {
-            let (digits, start) = (trim_blanks(&text[cell.range()]), decoded.len());
+        let (ranges, nulls) = self.values(ty, cells, Nothing, |text, _| {
+            let (digits, start) = (trim_blanks(text), decoded.len());
             decoded.resize(start + digits.len() / 2, 0);
-            parse_hex(digits, &mut decoded[start..]).map(|()| start..decoded.len())
+            parse_hex(digits, &mut decoded[start..]).map(|()| (start, decoded.len()))
         })?;
         let mut builder = BinaryViewBuilder::with_capacity(cells.len());
-        for (row, range) in ranges.into_iter().enumerate() {
-            builder.append_option(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| &decoded[range]));
+        for (row, (start, end)) in ranges.into_iter().enumerate() {
+            builder.append_option(nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)).then(|| &decoded[start..end]));
         }
         Ok(Arc::new(builder.finish()))
     }
@@ -246,9 +260,8 @@ impl<'a> Converter<'a> {
     /// JSON's arrays and objects, whose items have been cut into cells too.
     fn lists(&mut self, ty: &Type, column: &Cells) -> Converted<ArrayRef> {
         let opener = if matches!(ty.kind, Kind::Array(_)) { b'[' } else { b'{' };
-        let (_, nulls) = self.values(ty, &column.values, |text, cell| {
-            (!cell.is_quoted() && text[cell.start()] == opener).then_some(())
-        })?;
+        let (_, nulls) = self
+            .values(ty, &column.values, Nothing, |text, cell| (!cell.is_quoted() && text[0] == opener).then_some(()))?;
         let items = match (&ty.kind, &column.children[..]) {
             (Kind::Array(item), [items]) => self.column(item, items)?,
             (Kind::Map(key, value), [keys, values]) => {
@@ -260,20 +273,13 @@ impl<'a> Converter<'a> {
     }
 }
 
-fn character(text: &[u8], cell: Cell) -> Option<u16> {
-    let character: char = str::from_utf8(&text[cell.range()]).ok()?.parse().ok()?;
-    character.try_into().ok()
+fn character(text: &[u8]) -> Option<u16> {
+    str::from_utf8(text).ok()?.parse::<char>().ok()?.try_into().ok()
 }
 
-#[inline(always)]
-fn real(text: &[u8], cell: Cell) -> Option<f64> {
-    #[inline(never)]
-    fn spelled_otherwise(text: &[u8]) -> Option<f64> {
-        let parse = |text: &[u8]| parse_f64(text, NumberStyles::FLOAT, Culture::EnUs).ok();
-        // An exponent may be written with a `d`, as in Fortran.
-        parse(text).or_else(|| {
-            parse(&text.iter().map(|&byte| if byte | 0x20 == b'd' { b'e' } else { byte }).collect::<Vec<_>>())
-        })
-    }
-    numbers::real(text, cell).or_else(|| spelled_otherwise(&text[cell.range()]))
+fn real<T>(text: &[u8], parse: impl Fn(&[u8], NumberStyles, Culture) -> towada_values::Result<T>) -> Option<T> {
+    let parse = |text: &[u8]| parse(text, NumberStyles::FLOAT, Culture::EnUs).ok();
+    // An exponent may be written with a `d`, as in Fortran.
+    parse(text)
+        .or_else(|| parse(&text.iter().map(|&byte| if byte | 0x20 == b'd' { b'e' } else { byte }).collect::<Vec<_>>()))
 }

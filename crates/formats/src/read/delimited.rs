@@ -14,8 +14,8 @@ const NO_BYTE: u8 = 0xFF;
 #[derive(Default)]
 pub(super) struct Scratch {
     structure: Structure,
-    /// For each good row, the index in `structure.ends` of the end before its first field.
-    rows: Vec<u32>,
+    /// Where each good row starts, if the block has bad rows too.
+    row_starts: Vec<u32>,
     ranges: Vec<Range<usize>>,
 }
 
@@ -84,65 +84,75 @@ impl Cutter<'_> {
         let pattern = self.pattern(&text[start..])?;
         let end = start + memchr::memrchr2(pattern.cr, pattern.lf, &text[start..])? + 1;
         self.scratch.structure.scan(self.plan.instructions, &text[..end], start, pattern)?;
-        self.find_rows(text, pattern)?;
+        let last_end = self.keep_good_rows(text, pattern)?;
 
-        let Scratch { structure, rows, .. } = &*self.scratch;
-        let ends = &structure.ends[..];
+        let Scratch { structure, row_starts, .. } = &*self.scratch;
+        let (ends, width, view) = (&structure.ends[..], self.dialect.slots.len(), &*text);
         for (cells, &field) in self.cells.iter_mut().zip(&self.plan.wanted) {
-            let bounds = rows.iter().map(|&row| {
-                let pair = &ends[row as usize + field..][..2];
-                (pair[0].wrapping_add(1) as usize, pair[1] as usize)
-            });
-            let cell = |(from, to): (usize, usize)| Cell::field(from..to, text[from] == pattern.quote);
-            match field {
-                0 => {
-                    cells.values.extend(bounds.map(|(from, to)| (row_start(text, from, start, pattern), to)).map(cell))
+            let (cells, bounds) = (&mut cells.values, &ends[field.min(ends.len())..]);
+            cells.resize(structure.row_count, Cell::null(0));
+            for (cell, pair) in cells.iter_mut().zip(bounds.array_windows().step_by(width)) {
+                *cell = Cell::between(*pair);
+            }
+            if field == 0 && row_starts.is_empty() {
+                cells.iter_mut().for_each(move |cell| {
+                    *cell = Cell::bare(row_start(view, cell.start(), start, pattern)..cell.range().end)
+                });
+            } else if field == 0 {
+                for ((cell, &from), &to) in cells.iter_mut().zip(row_starts).zip(ends[1..].iter().step_by(width)) {
+                    *cell = Cell::bare(row_start(view, from as usize, start, pattern)..to as usize);
                 }
-                _ => cells.values.extend(bounds.map(cell)),
+            }
+            if structure.has_quotes {
+                cells.iter_mut().for_each(move |cell| *cell = cell.unquoted(view[cell.start()] == b'"'));
             }
             if self.dialect.has_null_text() {
-                cells.values.iter_mut().for_each(|cell| *cell = self.dialect.or_null(*cell, text));
+                cells.iter_mut().for_each(|cell| *cell = self.dialect.or_null(*cell, view));
             }
         }
         for &end in &structure.doubled {
-            if let Some(row) = rows.partition_point(|&row| row < end).checked_sub(1)
-                && let Some(&Some(slot)) = self.dialect.slots.get((end - rows[row] - 1) as usize)
-            {
+            let (row, field) = ((end as usize - 1) / width, (end as usize - 1) % width);
+            if let Some(slot) = self.dialect.slots[field].filter(|_| row < structure.row_count) {
                 self.dialect.unescape(&mut self.cells[slot as usize].values[row], text);
             }
         }
-        self.cut.rows = rows.len();
+        self.cut.rows = structure.row_count;
         self.cut.validated = end;
         self.cut.next = match structure.ends_inside_quotes {
-            true => row_start(text, ends[ends.len() - 1].wrapping_add(1) as usize, start, pattern),
+            true => row_start(text, last_end.wrapping_add(1) as usize, start, pattern),
             false => end,
         };
         Some(())
     }
 
-    /// Lists the rows that have the right number of fields, and drops the ends of an unfinished row.
-    fn find_rows(&mut self, text: &[u8], pattern: Pattern) -> Option<()> {
-        let Scratch { structure: Structure { ends, row_count, .. }, rows, .. } = &mut *self.scratch;
-        let width = self.dialect.slots.len();
-        let ends_row = |end: &u32| text[*end as usize] != pattern.delimiter;
+    /// Keeps only the ends of complete rows with the right number of fields. Gives the last complete row's end.
+    fn keep_good_rows(&mut self, text: &[u8], pattern: Pattern) -> Option<u32> {
+        let Scratch { structure: Structure { ends, doubled, row_count, .. }, row_starts, .. } = &mut *self.scratch;
+        let width = Some(self.dialect.slots.len()).filter(|&width| width > 0)?;
+        let ends_row = move |end: &u32| text[*end as usize] != pattern.delimiter;
         ends.truncate(ends[1..].iter().rposition(ends_row).map_or(1, |last| last + 2));
-        rows.clear();
+        let last_end = *ends.last()?;
+        row_starts.clear();
         // If there are as many row ends as rows, and one is last in each row, then none is anywhere else.
-        if width > 0
-            && ends.len() - 1 == *row_count * width
-            && ends[1..].chunks_exact(width).all(|row| ends_row(&row[width - 1]))
-        {
-            rows.extend((0..*row_count).map(|row| (row * width) as u32));
-            return Some(());
+        if ends.len() - 1 == *row_count * width && ends[1..].chunks_exact(width).all(|row| ends_row(&row[width - 1])) {
+            return Some(last_end);
         }
         self.plan.silent.then_some(())?;
-        let mut first = 0;
-        for row in ends[1..].split_inclusive(ends_row) {
-            rows.extend((row.len() == width).then_some(first));
-            first += row.len() as u32;
+        let (all_ends, all_doubled) = (ends.split_off(1), std::mem::take(doubled));
+        let (mut all_doubled, mut first, mut previous) = (all_doubled.into_iter().peekable(), 1, ends[0]);
+        for row in all_ends.split_inclusive(ends_row) {
+            let (next, moved) = (first + row.len() as u32, first - ends.len() as u32);
+            while let Some(end) = all_doubled.next_if(|&end| end < next) {
+                doubled.extend((row.len() == width).then_some(end - moved));
+            }
+            if row.len() == width {
+                ends.extend_from_slice(row);
+                row_starts.push(previous.wrapping_add(1));
+            }
+            (first, previous) = (next, *row.last()?);
         }
-        self.cut.rows_skipped += (*row_count - rows.len()) as u64;
-        Some(())
+        self.cut.rows_skipped += (std::mem::replace(row_count, row_starts.len()) - row_starts.len()) as u64;
+        Some(last_end)
     }
 
     fn cut_by_rows(&mut self, text: &mut [u8]) -> Result<(), Fault> {
@@ -184,7 +194,7 @@ impl Cutter<'_> {
         for (cells, &field) in self.cells.iter_mut().zip(&self.plan.wanted) {
             let range = self.scratch.ranges[field].clone();
             let quoted = self.dialect.quoting && text[range.start] == b'"';
-            let mut cell = self.dialect.or_null(Cell::field(range, quoted), text);
+            let mut cell = self.dialect.or_null(Cell::bare(range).unquoted(quoted), text);
             self.dialect.unescape(&mut cell, text);
             cells.values.push(cell);
         }

@@ -186,12 +186,12 @@ impl Dialect {
 
     /// Replaces doubled quotes and escapes with what they stand for, in place.
     pub(super) fn unescape(&self, cell: &mut Cell, text: &mut [u8]) {
-        let escape = self.escape.as_deref().unwrap_or_default();
-        let (first, second) = match (cell.is_quoted(), escape.first()) {
-            (false, None) => return,
-            (false, Some(&escape)) => (escape, escape),
-            (true, escape) => (b'"', *escape.unwrap_or(&b'"')),
+        let Some(escape) = self.escape.as_deref() else {
+            return if cell.is_quoted() {
+                undouble(cell, text)
+            };
         };
+        let (first, second) = (escape[0], if cell.is_quoted() { b'"' } else { escape[0] });
         let Range { start: mut from, end } = cell.range();
         let mut to = from;
         while let Some(found) = memchr::memchr2(first, second, &text[from..end]) {
@@ -200,7 +200,7 @@ impl Dialect {
             // How many bytes to drop, and how many after those to keep as they are.
             let (dropped, kept) = match &text[from..end] {
                 [b'"', b'"', ..] if cell.is_quoted() => (1, 1),
-                rest if escape.is_empty() || !starts_with(rest, escape) => (0, 1),
+                rest if !starts_with(rest, escape) => (0, 1),
                 rest if starts_with(&rest[escape.len()..], escape) => (escape.len(), escape.len()),
                 _ => {
                     if let Some(letter @ (b'n' | b'r')) = text[..end].get_mut(from + escape.len()) {
@@ -217,6 +217,27 @@ impl Dialect {
             cell.shorten(to + end - from, text);
         }
     }
+}
+
+/// Drops every other quote. Quotes may be dense, as in embedded JSON, so none of them costs a branch.
+fn undouble(cell: &mut Cell, text: &mut [u8]) {
+    let field = &mut text[cell.range()];
+    let (mut from, mut to, mut odd) = (0, 0, false);
+    while from < field.len() {
+        let plain = memchr::memchr(b'"', &field[from..]).unwrap_or(field.len() - from);
+        if to < from {
+            field.copy_within(from..from + plain, to);
+        }
+        (from, to) = (from + plain, to + plain);
+        for index in from..field.len().min(from + 24) {
+            let byte = field[index];
+            field[to] = byte;
+            odd = (byte == b'"') & !odd;
+            to += usize::from(!odd);
+        }
+        from += 24;
+    }
+    cell.shorten(cell.start() + to, text);
 }
 
 /// For a few bytes, without a call to `memcmp`.

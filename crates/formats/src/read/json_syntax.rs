@@ -122,7 +122,7 @@ pub(super) fn read_value(text: &[u8], at: usize, depth: usize) -> Result<Value, 
     let next = match text[at..at + 10] {
         [b'"', ..] => {
             let (next, escaped) = skip_string(text, at)?;
-            return Ok(Value { cell: Cell::field(at..next, true), escaped, next });
+            return Ok(Value { cell: Cell::bare(at..next).unquoted(true), escaped, next });
         }
         [b'0'..=b'9', ..] => skip_number(text, at)?,
         [b'n', b'u', b'l', b'l', ..] => return Ok(Value { cell: Cell::null(at), escaped: false, next: at + 4 }),
@@ -147,7 +147,7 @@ pub(super) fn read_key(text: &[u8], at: usize) -> Result<Value, Fault> {
     let (end, escaped) = skip_string(text, at)?;
     match skip_blanks(text, end) {
         colon if text[colon] == b':' => {
-            Ok(Value { cell: Cell::field(at..end, true), escaped, next: skip_blanks(text, colon + 1) })
+            Ok(Value { cell: Cell::bare(at..end).unquoted(true), escaped, next: skip_blanks(text, colon + 1) })
         }
         other => Err(expected("a colon", other)),
     }

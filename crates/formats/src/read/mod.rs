@@ -6,6 +6,7 @@
 
 mod block;
 mod cell;
+mod common;
 mod convert;
 mod delimited;
 mod dialect;
@@ -13,7 +14,6 @@ mod fault;
 mod file;
 mod json;
 mod json_syntax;
-mod numbers;
 mod scan;
 mod split;
 mod stream;
@@ -34,9 +34,8 @@ use self::dialect::{Dialect, RowEnd};
 use self::fault::{Fault, Problem};
 pub use self::file::InputFile;
 use self::file::{Fingerprints, OpenFile};
-pub use self::scan::InstructionSet;
 use self::stream::TextStream;
-use crate::{clock_of, encoding_of};
+use crate::{InstructionSet, clock_of, encoding_of};
 
 /// Half of a core's second-level cache, at the least that servers have.
 const BLOCK_BYTES: usize = 256 << 10;
@@ -129,7 +128,7 @@ impl ReadPlan {
         Self { block_bytes: bytes.max(4), ..self }
     }
 
-    /// Scans with these instructions, and not the best that there are. The rows are the same with any.
+    /// Works with these instructions, and not the best that there are. The rows are the same with any.
     #[must_use]
     pub fn with_instructions(self, instructions: InstructionSet) -> Self {
         Self { instructions, ..self }

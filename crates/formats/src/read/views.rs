@@ -23,7 +23,7 @@ const MASKS: [[u64; 3]; LONGEST_INLINE + 2] = {
 /// The column of these cells. `block` must be UTF-8 wherever a cell lies, and padded.
 pub(super) fn string_views(block: &Buffer, cells: &[Cell], nulls: Option<NullBuffer>) -> StringViewArray {
     let text = block.as_slice();
-    let view = |cell: &Cell| {
+    let view = move |cell: &Cell| {
         let bytes: &[u8; 12] = text[cell.start()..cell.start() + 12].try_into().expect("the slice has twelve bytes");
         let [front, back, offset] = MASKS[cell.len().min(LONGEST_INLINE + 1)];
         let word = |at: usize| u64::from_le_bytes(bytes[at..at + 8].try_into().expect("the slice has eight bytes"));
@@ -31,7 +31,8 @@ pub(super) fn string_views(block: &Buffer, cells: &[Cell], nulls: Option<NullBuf
         let high = (word(4) & back) | ((cell.start() as u64) << 32 & offset);
         u128::from(high) << 64 | u128::from(low)
     };
-    let views: Vec<u128> = cells.iter().map(view).collect();
+    let mut views = Vec::with_capacity(cells.len());
+    views.extend(cells.iter().map(view));
     // Short strings lie in their views, and then the column need not keep the block alive.
     let buffers = Vec::from_iter(cells.iter().any(|cell| cell.len() > LONGEST_INLINE).then(|| block.clone()));
     if cfg!(debug_assertions) {

@@ -1,5 +1,8 @@
 //! One column of a batch, with its type resolved once for all its rows.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
@@ -8,23 +11,21 @@ use arrow_array::{Array, ArrayRef, BinaryViewArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use towada_ir::{CharFormat, Kind};
 use towada_values::{
-    DateTime, Decimal, Guid, GuidFormat, TimeSpan, write_bool, write_decimal, write_f32, write_f64, write_hex,
-    write_integer,
+    DateTime, Decimal, Guid, GuidFormat, TimeSpan, short_digits, write_bool, write_decimal, write_f32, write_f64,
+    write_hex, write_integer,
 };
 
 use super::Style;
-use super::strings::Quoting;
+use super::rows::{GROUP, Pieces, RENDERED};
+use super::strings::{Quoting, is_plain};
 
 pub(super) struct Field<'a> {
     nulls: Option<&'a NullBuffer>,
     values: Values<'a>,
 }
 
-/// The commonest types are written in line; the rest cost a call.
 enum Values<'a> {
     Strings(Strings<'a>),
-    I32(&'a [i32]),
-    I64(&'a [i64]),
     Scalar(Scalar<'a>),
     /// Text that is not a string, but may need escapes or JSON's quotes.
     Guarded(Scalar<'a>),
@@ -68,14 +69,23 @@ struct Strings<'a> {
 }
 
 impl<'a> Strings<'a> {
+    /// The index of the buffer that holds a string, its offset there, and its length.
+    #[inline(always)]
+    fn locate(view: u128, row: usize) -> (u32, usize, usize) {
+        let (len, buffer, offset) = (view as u32 as usize, (view >> 64) as u32, (view >> 96) as usize);
+        let inline = len <= 12;
+        (
+            select_unpredictable(inline, 0, buffer.wrapping_add(1)),
+            select_unpredictable(inline, 16 * row + 4, offset),
+            len,
+        )
+    }
+
     /// The bytes from the string's start to the end of its buffer, and its length.
     #[inline(always)]
     fn get(&self, row: usize) -> (&'a [u8], usize) {
-        let view = self.views[row];
-        let len = view as u32 as usize;
-        let (buffer, offset) = ((view >> 64) as u32 as usize + 1, (view >> 96) as usize);
-        let (buffer, offset) = std::hint::select_unpredictable(len <= 12, (0, 16 * row + 4), (buffer, offset));
-        (&self.buffers[buffer][offset..], len)
+        let (buffer, offset, len) = Self::locate(self.views[row], row);
+        (&self.buffers[buffer as usize][offset..], len)
     }
 }
 
@@ -118,30 +128,104 @@ impl<'a> Field<'a> {
             (Quoting::Json, Scalar::F32(values)) => Values::Json(Json::F32(values)),
             (Quoting::Json, Scalar::F64(values)) => Values::Json(Json::F64(values)),
             (Quoting::Json, scalar) if !kind.is_number() => Values::Guarded(scalar),
-            (_, Scalar::I32(values)) => Values::I32(values),
-            (_, Scalar::I64(values)) => Values::I64(values),
             (_, scalar) => Values::Scalar(scalar),
         })
     }
 
+    /// The buffers that pieces may lie in.
+    pub(super) fn sources(&self) -> &[&'a [u8]] {
+        if let Values::Strings(strings) = &self.values { &strings.buffers } else { &[] }
+    }
+
+    /// Whether every value has quotes, which the markers on either side then supply.
+    pub(super) fn quoted_by_markers(&self, style: &Style) -> bool {
+        matches!(self.values, Values::Strings(_)) && self.nulls.is_none() && style.quoting.special().is_some()
+    }
+
+    /// Finds or renders the text of a group of rows. This field's sources are numbered from `first_source`.
     #[inline(always)]
-    pub(super) fn write(&self, row: usize, style: &Style, out: &mut Vec<u8>) {
+    pub(super) fn lay_out(
+        &self,
+        rows: Range<usize>,
+        style: &Style,
+        first_source: u32,
+        pieces: &mut Pieces,
+        text: &mut Vec<u8>,
+    ) {
+        let each = (0..GROUP).zip(rows.clone());
+        match &self.values {
+            Values::Strings(strings) if matches!(style.quoting, Quoting::None) || self.quoted_by_markers(style) => {
+                for (index, &view) in (0..GROUP).zip(&strings.views[rows.clone()]) {
+                    let (buffer, start, len) = Strings::locate(view, rows.start + index);
+                    (pieces.source[index], pieces.start[index], pieces.len[index]) =
+                        (first_source + buffer, start, len);
+                }
+                if let Some(special) = style.quoting.special() {
+                    for (index, row) in each.clone() {
+                        let (string, len) = strings.get(row);
+                        if !is_plain(string, len, special) {
+                            pieces.render(index, text, |text| style.quoting.write(string, len, text));
+                            (pieces.start[index], pieces.len[index]) = (pieces.start[index] + 1, pieces.len[index] - 2);
+                        }
+                    }
+                }
+            }
+            Values::Scalar(Scalar::I32(values)) if lay_out_short(&values[rows.clone()], pieces, text) => {}
+            Values::Scalar(Scalar::I64(values)) if lay_out_short(&values[rows.clone()], pieces, text) => {}
+            _ => return self.render(rows, style, pieces, text),
+        }
+        if let Some(nulls) = self.nulls {
+            let (start, len) = (text.len(), style.null.len());
+            text.extend_from_slice(&style.null);
+            for (index, row) in each {
+                let piece = (pieces.source[index], pieces.start[index], pieces.len[index]);
+                (pieces.source[index], pieces.start[index], pieces.len[index]) =
+                    select_unpredictable(nulls.is_null(row), (RENDERED, start, len), piece);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn render(&self, rows: Range<usize>, style: &Style, pieces: &mut Pieces, text: &mut Vec<u8>) {
+        for (index, row) in (0..GROUP).zip(rows) {
+            pieces.render(index, text, |text| self.write(row, style, text));
+        }
+    }
+
+    #[inline(always)]
+    fn write(&self, row: usize, style: &Style, out: &mut Vec<u8>) {
         if self.nulls.is_some_and(|nulls| nulls.is_null(row)) {
-            return style.null.write(out);
+            return out.extend_from_slice(&style.null);
         }
         match &self.values {
             Values::Strings(strings) => {
                 let (text, len) = strings.get(row);
                 style.quoting.write(text, len, out);
             }
-            Values::I32(values) => write_integer(values[row], out),
-            Values::I64(values) => write_integer(values[row], out),
             Values::Scalar(scalar) => scalar.write(row, style, out),
             Values::Guarded(scalar) => scalar.write_guarded(row, style, out),
             Values::Chars(units) => write_char(units[row], style, out),
             Values::Json(json) => json.write(row, style, out),
         }
     }
+}
+
+/// Renders integers into slots of eight bytes, in vector code, if they all fit there and have no sign.
+#[inline(always)]
+fn lay_out_short<T: Copy + Into<i64>>(values: &[T], pieces: &mut Pieces, text: &mut Vec<u8>) -> bool {
+    let mut fit = true;
+    for &value in values {
+        fit &= (0..100_000_000).contains(&value.into());
+    }
+    if fit {
+        let mut slots = [[0; 8]; GROUP];
+        for (index, &value) in (0..GROUP).zip(values) {
+            (slots[index], pieces.len[index]) = short_digits(value.into() as u32);
+            (pieces.source[index], pieces.start[index]) = (RENDERED, text.len() + 8 * index);
+        }
+        text.extend_from_slice(slots[..values.len()].as_flattened());
+    }
+    fit
 }
 
 #[inline(never)]
@@ -152,7 +236,6 @@ fn write_char(unit: u16, style: &Style, out: &mut Vec<u8>) {
 }
 
 impl Scalar<'_> {
-    #[inline(never)]
     fn write(&self, row: usize, style: &Style, out: &mut Vec<u8>) {
         match *self {
             Self::Bool(values) => write_bool(values.value(row), out),

@@ -1,6 +1,7 @@
 //! Writing Arrow as delimited text or JSON Lines.
 
 mod field;
+mod rows;
 mod strings;
 
 use std::sync::Arc;
@@ -10,17 +11,19 @@ use towada_ir::{CharFormat, Column, Diagnostic, Kind, OutputFormat, Result, Sett
 use towada_values::{Culture, DateFormat, Encoding, Zone};
 
 use self::field::Field;
-use self::strings::{Escapes, Marker, Quoting};
+use self::rows::{GROUP, Marker, Pieces};
+use self::strings::{Escapes, Quoting};
 use crate::compression::Compression;
-use crate::{clock_of, encoding_of, refusal};
+use crate::search::WINDOW;
+use crate::{InstructionSet, clock_of, encoding_of, refusal};
 
 /// Makes the parts of one kind of file. Each part stands alone, so parts made in parallel are simply joined.
 pub struct Encoder {
     style: Style,
     columns: Vec<Column>,
-    /// What comes before a row, and after each of its fields.
-    row_start: Marker,
-    field_ends: Vec<Marker>,
+    /// What comes before each field, and after the last.
+    markers: Vec<Vec<u8>>,
+    instructions: InstructionSet,
     header: bool,
     encoding: Encoding,
     compression: Option<Compression>,
@@ -33,7 +36,7 @@ pub struct Encoder {
 /// How single values are written.
 struct Style {
     quoting: Quoting,
-    null: Marker,
+    null: Vec<u8>,
     dates: DateFormat,
     zone: Zone,
     char_format: CharFormat,
@@ -48,7 +51,7 @@ impl Encoder {
                 Diagnostic::error(format!("`dateTimeFormat` is not a valid format: {}", refusal(error).message))
             })
         };
-        let (style, mut markers, header, encoding) = match format {
+        let (style, markers, header, encoding) = match format {
             OutputFormat::Text(output) => {
                 if let Some(column) = columns.iter().find(|column| column.ty.kind.is_nested()) {
                     let message =
@@ -61,7 +64,7 @@ impl Encoder {
                     None if dialect.quoting => Quoting::Quotes,
                     None => Quoting::None,
                 };
-                let null = Marker::new(dialect.null_text.as_deref().unwrap_or_default().as_bytes());
+                let null = dialect.null_text.clone().unwrap_or_default().into_bytes();
                 let dates = date_format(&output.date_time_format)?;
                 let row_end = dialect.row_delimiter.as_deref().filter(|text| !text.is_empty()).unwrap_or("\r\n");
                 let mut markers = vec![Vec::new()];
@@ -79,7 +82,7 @@ impl Encoder {
                 };
                 let end = if columns.is_empty() { "{}\n" } else { "}\n" };
                 let markers = columns.iter().enumerate().map(key).chain([end.into()]).collect();
-                let (null, dates) = (Marker::new(b"null"), date_format("O")?);
+                let (null, dates) = (b"null".to_vec(), date_format("O")?);
                 (
                     Style { quoting: Quoting::Json, null, dates, zone, char_format: CharFormat::Character },
                     markers,
@@ -91,8 +94,8 @@ impl Encoder {
         Ok(Self {
             style,
             columns: columns.to_vec(),
-            row_start: Marker::new(&markers.remove(0)),
-            field_ends: markers.iter().map(|text| Marker::new(text)).collect(),
+            markers,
+            instructions: InstructionSet::available()[0],
             header,
             encoding,
             compression: Compression::of(path),
@@ -118,17 +121,43 @@ impl Encoder {
         if rows == 0 { Ok(()) } else { self.write_part(&fields, rows, out) }
     }
 
-    fn write_part(&mut self, fields: &[Field], rows: usize, out: &mut Vec<u8>) -> Result<()> {
-        let direct = self.encoding == Encoding::UTF8 && self.compression.is_none();
-        self.text.clear();
-        let text = if direct { &mut *out } else { &mut self.text };
-        for row in 0..rows {
-            self.row_start.write(text);
-            for (field, end) in fields.iter().zip(&self.field_ends) {
-                field.write(row, &self.style, text);
-                end.write(text);
-            }
+    /// Appends UTF-8, a group of rows at a time: first the pieces of each column, and then the rows.
+    fn write_rows(&self, fields: &[Field], rows: usize, out: &mut Vec<u8>) {
+        let mut markers = self.markers.clone();
+        for (index, _) in fields.iter().enumerate().filter(|(_, field)| field.quoted_by_markers(&self.style)) {
+            markers[index].push(b'"');
+            markers[index + 1].insert(0, b'"');
         }
+        let markers: Vec<Marker> = markers.into_iter().map(Marker::new).collect();
+        let sources: Vec<&[u8]> = fields.iter().flat_map(Field::sources).copied().collect();
+        let (mut columns, mut rendered) = (vec![Pieces::EMPTY; fields.len()], Vec::new());
+        for start in (0..rows).step_by(GROUP) {
+            let group = start..rows.min(start + GROUP);
+            self.instructions.run(
+                #[inline(always)]
+                || {
+                    rendered.clear();
+                    let mut first_source = 0;
+                    for (field, pieces) in fields.iter().zip(&mut columns) {
+                        field.lay_out(group.clone(), &self.style, first_source, pieces, &mut rendered);
+                        first_source += field.sources().len() as u32;
+                    }
+                    rendered.extend_from_slice(&[0; WINDOW]);
+                    rows::join(&columns, &rendered, &sources, &markers, group.len(), out);
+                },
+            );
+        }
+    }
+
+    fn write_part(&mut self, fields: &[Field], rows: usize, out: &mut Vec<u8>) -> Result<()> {
+        if self.encoding == Encoding::UTF8 && self.compression.is_none() {
+            self.write_rows(fields, rows, out);
+            return Ok(());
+        }
+        let mut text = std::mem::take(&mut self.text);
+        text.clear();
+        self.write_rows(fields, rows, &mut text);
+        self.text = text;
         let mut bytes = &self.text;
         if self.encoding != Encoding::UTF8 {
             self.encoded.clear();

@@ -1,40 +1,6 @@
-//! Appending strings, quoted and escaped. Short ones are copied as a whole window and then cut to length, which
-//! costs less than a copy of exactly their bytes.
+//! Appending strings, quoted and escaped.
 
 use crate::search::{Special, WINDOW};
-
-/// Appends the first `len` bytes of `text`, which may go on further.
-#[inline(always)]
-pub(super) fn append(text: &[u8], len: usize, out: &mut Vec<u8>) {
-    match text.first_chunk::<WINDOW>() {
-        Some(window) if len <= WINDOW => append_window(window, len, out),
-        _ => out.extend_from_slice(&text[..len]),
-    }
-}
-
-#[inline(always)]
-fn append_window(window: &[u8; WINDOW], len: usize, out: &mut Vec<u8>) {
-    let end = out.len() + len;
-    out.extend_from_slice(window);
-    out.truncate(end);
-}
-
-/// Fixed text, such as a delimiter or a key.
-pub(super) struct Marker {
-    padded: Box<[u8]>,
-    len: usize,
-}
-
-impl Marker {
-    pub(super) fn new(text: &[u8]) -> Self {
-        Self { padded: [text, &[0; WINDOW]].concat().into(), len: text.len() }
-    }
-
-    #[inline(always)]
-    pub(super) fn write(&self, out: &mut Vec<u8>) {
-        append(&self.padded, self.len, out);
-    }
-}
 
 pub(super) enum Quoting {
     None,
@@ -44,11 +10,20 @@ pub(super) enum Quoting {
 }
 
 impl Quoting {
+    /// What a string must lack to be written as it is, between quotes.
+    pub(super) fn special(&self) -> Option<Special> {
+        match self {
+            Self::Quotes => Some(Special::Quote),
+            Self::Json => Some(Special::Json),
+            Self::None | Self::Escapes(_) => None,
+        }
+    }
+
     /// Appends the first `len` bytes of `text`, which may go on further.
     #[inline(always)]
     pub(super) fn write(&self, text: &[u8], len: usize, out: &mut Vec<u8>) {
         match self {
-            Self::None => append(text, len, out),
+            Self::None => out.extend_from_slice(&text[..len]),
             Self::Quotes => write_quoted(text, len, Special::Quote, out),
             Self::Json => write_quoted(text, len, Special::Json, out),
             Self::Escapes(escapes) => escapes.write(&text[..len], escapes.quoting, out),
@@ -63,7 +38,8 @@ fn write_quoted(mut text: &[u8], mut len: usize, special: Special, out: &mut Vec
         let plain = match text.first_chunk::<WINDOW>() {
             Some(window) => {
                 let plain = special.find(window).min(len);
-                append_window(window, plain, out);
+                out.extend_from_slice(window);
+                out.truncate(out.len() - WINDOW + plain);
                 plain
             }
             None => append_until(&text[..len], special, out),
@@ -78,6 +54,19 @@ fn write_quoted(mut text: &[u8], mut len: usize, special: Special, out: &mut Vec
         (text, len) = (&text[plain + usize::from(escaped)..], len - plain - usize::from(escaped));
     }
     out.push(b'"');
+}
+
+/// Whether the first `len` bytes of `text` hold no special byte.
+#[inline(always)]
+pub(super) fn is_plain(mut text: &[u8], mut len: usize, special: Special) -> bool {
+    while let Some((window, rest)) = text.split_first_chunk::<WINDOW>() {
+        let plain = special.find(window);
+        if plain >= len || plain < WINDOW {
+            return plain >= len;
+        }
+        (text, len) = (rest, len - WINDOW);
+    }
+    !text[..len].iter().any(|&byte| special.matches(byte))
 }
 
 #[inline(never)]

@@ -1,5 +1,6 @@
 //! `DateTime.Parse`, and the step from parsed parts to a value that `ParseExact` shares.
 
+use super::date_time::day_ticks;
 use super::{DAY_NAMES, FRACTION_UNITS, MONTH_NAMES};
 use crate::text::{Cursor, is_blank};
 use crate::{Clock, DateTime, DateTimeKind, Exception, Result, TimeSpan};
@@ -75,39 +76,92 @@ impl DateTime {
     /// `DateTime.Parse`, which reads the same in en-US and the invariant culture.
     #[inline]
     pub fn parse(text: &[u8], styles: DateTimeStyles, clock: &Clock) -> Result<Self> {
-        match parse_iso(text) {
+        match parse_iso(text).or_else(|| parse_american(text)) {
             Some((time, [])) if !styles.touch_zone() => Ok(time),
             Some((time, b"Z")) if !styles.touch_zone() => Ok(clock.zone.to_local(time)),
-            _ => FreeForm::read(Cursor(text)).ok_or_else(not_a_date)?.resolve(styles, clock),
+            _ => Self::parse_freely(text, styles, clock),
         }
+    }
+
+    #[inline(never)]
+    fn parse_freely(text: &[u8], styles: DateTimeStyles, clock: &Clock) -> Result<Self> {
+        FreeForm::read(Cursor(text)).ok_or_else(not_a_date)?.resolve(styles, clock)
+    }
+
+    /// The ticks of `yyyy-MM-dd`, given as the little-endian words at its bytes 0 and 8, and whether it is a date.
+    /// It has no branch, so loops of it vectorise.
+    #[inline(always)]
+    pub fn iso_date(month: u64, day: u64) -> (i64, bool) {
+        let (first, valid_first) = digit_pairs(month, *b"0000-00-");
+        let (second, valid_second) = digit_pairs(month >> 16 | day << 48, *b"00-00-00");
+        let (ticks, valid) = day_ticks(first(0) * 100 + second(0), second(3), second(6));
+        (ticks, valid & valid_first & valid_second)
+    }
+
+    /// The same for the `THH:mm:ss` that follows, given as the words at bytes 8 and 11. A blank may stand for the `T`.
+    #[inline(always)]
+    pub fn iso_time(day: u64, time: u64) -> (i64, bool) {
+        let (pair, valid) = digit_pairs(time, *b"00:00:00");
+        let separated = ((day >> 16) as u8 == b'T') | ((day >> 16) as u8 == b' ');
+        let ticks = i64::from((pair(0) * 60 + pair(3)) * 60 + pair(6)) * TimeSpan::SECOND;
+        (ticks, valid & separated & (pair(0) < 24) & (pair(3) < 60) & (pair(6) < 60))
     }
 }
 
-/// Eight bytes that match a pattern in which `0` is any digit. Byte `i` of the result is the number at `i..i + 2`.
-#[inline]
-fn digit_pairs(text: &[u8; 8], pattern: &[u8; 8]) -> Option<[u8; 8]> {
-    let values = u64::from_le_bytes(*text) ^ u64::from_le_bytes(*pattern);
+/// The number of two digits at each place in a word, and whether the word fits a pattern where `0` is any digit.
+#[inline(always)]
+fn digit_pairs(word: u64, pattern: [u8; 8]) -> (impl Fn(u32) -> u32, bool) {
+    let values = word ^ u64::from_le_bytes(pattern);
     let headroom = u64::from_le_bytes(pattern.map(|byte| if byte == b'0' { 0x76 } else { 0x7F }));
-    let valid = (values.wrapping_add(headroom) | values) & 0x8080_8080_8080_8080 == 0;
-    valid.then(|| (values * 10 + (values >> 8)).to_le_bytes())
+    let pairs = values.wrapping_mul(10).wrapping_add(values >> 8);
+    (
+        move |place| (pairs >> (8 * place)) as u32 & 0xFF,
+        (values.wrapping_add(headroom) | values) & 0x8080_8080_8080_8080 == 0,
+    )
 }
 
 /// `yyyy-MM-dd`, or that with `HH:mm:ss` and perhaps a fraction, and the text after it.
 #[inline]
 fn parse_iso(text: &[u8]) -> Option<(DateTime, &[u8])> {
-    let century = digit_pairs(text.first_chunk()?, b"0000-00-")?[0];
-    let date = digit_pairs(text[2..].first_chunk()?, b"00-00-00")?.map(i32::from);
-    let date = DateTime::from_date(i32::from(century) * 100 + date[0], date[3], date[6]).ok()?;
-    let (time, rest) = match &text[10..] {
-        [] => return Some((date, &[])),
-        [b'T' | b' ', rest @ ..] => rest.split_first_chunk()?,
+    let word = |at: usize| Some(u64::from_le_bytes(*text.get(at..)?.first_chunk()?));
+    let (date, true) = DateTime::iso_date(word(0).filter(|_| text[4] == b'-')?, word(2)? >> 48) else { return None };
+    if text.len() == 10 {
+        return Some((DateTime(date), &[]));
+    }
+    let (time, true) = DateTime::iso_time(word(8)?, word(11)?) else { return None };
+    let mut rest = Cursor(&text[19..]);
+    let (fraction, width) = if rest.eat(b'.') { rest.number(1, 7)? } else { (0, 0) };
+    Some((DateTime(date + time + i64::from(fraction * FRACTION_UNITS[width])), rest.0))
+}
+
+/// `M/d/yyyy`, or that with `h:mm:ss` and perhaps `AM` or `PM`, as `ToString` writes it.
+fn parse_american(text: &[u8]) -> Option<(DateTime, &[u8])> {
+    /// One or two digits and a separator, with no branch on which.
+    #[inline(always)]
+    fn short(text: &[u8], separator: u8) -> Option<(u32, &[u8])> {
+        let [first, second, _] = text.first_chunk()?.map(|byte| u32::from(byte ^ b'0'));
+        let (value, width) = std::hint::select_unpredictable(second < 10, (first * 10 + second, 2), (first, 1));
+        (first < 10 && text[width] == separator).then(|| (value, &text[width + 1..]))
+    }
+    let (month, text) = short(text, b'/')?;
+    let (day, text) = short(text, b'/')?;
+    let mut text = Cursor(text);
+    let (date, true) = day_ticks(text.number(4, 4)?.0, month, day) else { return None };
+    if text.is_empty() {
+        return Some((DateTime(date), &[]));
+    }
+    let (hour, text) = short(text.0.strip_prefix(b" ")?, b':')?;
+    let (&[a, b, c, d, e], rest) = text.split_first_chunk()?;
+    let hour = match rest {
+        [] => hour,
+        &[b' ', half, b'M'] if ((half == b'A') | (half == b'P')) && hour <= 12 => {
+            hour % 12 + 12 * u32::from(half == b'P')
+        }
         _ => return None,
     };
-    let time = digit_pairs(time, b"00:00:00")?.map(i32::from);
-    let time = date.at(time[0], time[3], time[6], 0).ok()?;
-    let mut rest = Cursor(rest);
-    let (fraction, width) = if rest.eat(b'.') { rest.number(1, 7)? } else { (0, 0) };
-    Some((DateTime(time.0 + i64::from(fraction * FRACTION_UNITS[width])), rest.0))
+    let (time, valid) =
+        DateTime::iso_time(u64::from(b'T') << 16, u64::from_le_bytes([b'0', b'0', b':', a, b, c, d, e]));
+    (valid && hour < 24).then_some((DateTime(date + i64::from(hour) * TimeSpan::HOUR + time), &[]))
 }
 
 /// `+h`, `+hh`, `+hh:mm` or `+hhmm`, of at most 14 hours.

@@ -35,17 +35,12 @@ impl DateTime {
     }
 
     /// Midnight of a day.
-    #[inline]
+    #[inline(always)]
     pub fn from_date(year: i32, month: i32, day: i32) -> Result<Self> {
-        if !(1..=9999).contains(&year) || !(1..=12).contains(&month) || day < 1 || day > month_length(year, month) {
-            return Err(Exception::out_of_range(
-                "Year, Month, and Day parameters describe an un-representable DateTime.",
-            ));
+        match day_ticks(year as u32, month as u32, day as u32) {
+            (ticks, true) => Ok(Self(ticks)),
+            _ => Err(Exception::out_of_range("Year, Month, and Day parameters describe an un-representable DateTime.")),
         }
-        let early = i32::from(month < 3);
-        let (year, month) = ((year - early) as u32, (month + 12 * early - 3) as u32);
-        let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day as u32 - 1;
-        Ok(Self(i64::from(days - DAYS_FROM_MARCH) * TimeSpan::DAY))
     }
 
     /// The same day and kind, at this time.
@@ -222,10 +217,23 @@ impl DateTime {
     }
 }
 
-#[inline]
+/// The ticks at the start of a day, and whether there is such a day. It has no branch, so loops of it vectorise.
+#[inline(always)]
+pub(super) fn day_ticks(year: u32, month: u32, day: u32) -> (i64, bool) {
+    let in_month = day.wrapping_sub(1) < month_length(year as i32, month as i32) as u32;
+    let valid = (year.wrapping_sub(1) < 9999) & (month.wrapping_sub(1) < 12) & in_month;
+    let (year, month, day) = (year & 0x3FFF, month & 15, day & 31);
+    let (year, month) = if month < 3 { (year.saturating_sub(1), month + 9) } else { (year, month - 3) };
+    let century = (year * 5243) >> 19;
+    let days = year * 365 + year / 4 - century + century / 4 + ((979 * month + 15) >> 5) + day;
+    (i64::from(days.wrapping_sub(DAYS_FROM_MARCH + 1) & 0x7F_FFFF) * TimeSpan::DAY, valid)
+}
+
+#[inline(always)]
 fn month_length(year: i32, month: i32) -> i32 {
-    let leap = (year % 4 == 0) & ((year % 100 != 0) | (year % 400 == 0));
-    if month == 2 { 28 + i32::from(leap) } else { 30 | (month ^ month >> 3) & 1 }
+    // A multiple of 25 is a leap year if it is a multiple of 16, and any other year if it is a multiple of 4.
+    let leap = year & if (year as u32).is_multiple_of(25) { 15 } else { 3 } == 0;
+    std::hint::select_unpredictable(month == 2, 28 + i32::from(leap), 30 | (month ^ month >> 3) & 1)
 }
 
 fn unrepresentable() -> Exception {

@@ -39,6 +39,10 @@ impl Zone {
         })
     }
 
+    pub fn is_utc(&self) -> bool {
+        matches!(self.0, Rules::Fixed(TimeSpan(0)))
+    }
+
     /// The offset at an instant, if the time is UTC, and otherwise at a wall-clock time.
     ///
     /// As in .NET, a wall-clock time that is skipped or repeated counts as standard time.

@@ -10,25 +10,7 @@ mod neon;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-/// A set of vector instructions that this processor has.
-#[derive(Clone, Copy, Debug)]
-pub struct InstructionSet {
-    pub name: &'static str,
-    scan: unsafe fn(&mut Structure, &[u8], usize, Pattern) -> Option<()>,
-}
-
-impl InstructionSet {
-    /// The best first, down to plain code.
-    pub fn available() -> Vec<Self> {
-        let mut sets = Vec::new();
-        #[cfg(target_arch = "x86_64")]
-        sets.extend(x86::available());
-        #[cfg(target_arch = "aarch64")]
-        sets.push(Self { name: "NEON", scan: scan_with::<neon::Neon> });
-        sets.push(Self { name: "plain", scan: scan_with::<Plain> });
-        sets
-    }
-}
+use crate::instructions::{InstructionSet, Level};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pattern {
@@ -48,13 +30,49 @@ pub(super) struct Structure {
     pub(super) doubled: Vec<u32>,
     pub(super) row_count: usize,
     pub(super) ends_inside_quotes: bool,
+    pub(super) has_quotes: bool,
 }
 
 impl Structure {
     /// Scans from `start`, where a row starts. Gives nothing if a quote is misplaced or the text is not UTF-8.
     pub(super) fn scan(&mut self, set: InstructionSet, text: &[u8], start: usize, pattern: Pattern) -> Option<()> {
-        // SAFETY: only `available` makes an `InstructionSet`, after it has detected the features that it needs.
-        unsafe { (set.scan)(self, text, start, pattern) }
+        // Text without quotes needs half the work, and one block is usually like the last.
+        if !self.has_quotes && self.scan_as::<false>(set, text, start, pattern).is_some() {
+            return Some(());
+        }
+        self.scan_as::<true>(set, text, start, pattern)
+    }
+
+    fn scan_as<const QUOTES: bool>(
+        &mut self,
+        set: InstructionSet,
+        text: &[u8],
+        start: usize,
+        pattern: Pattern,
+    ) -> Option<()> {
+        macro_rules! scan {
+            ($lanes:ty) => {
+                set.run(
+                    #[inline(always)]
+                    // SAFETY: the level is that of an instruction set, which exists only if the processor has it.
+                    || unsafe {
+                        match pattern.skip_blank_lines {
+                            true => scan_with::<$lanes, QUOTES, true>(self, text, start, pattern),
+                            false => scan_with::<$lanes, QUOTES, false>(self, text, start, pattern),
+                        }
+                    },
+                )
+            };
+        }
+        match set.level() {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => scan!(x86::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => scan!(x86::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            Level::Neon => scan!(neon::Neon),
+            Level::Plain => scan!(Plain),
+        }
     }
 }
 
@@ -119,17 +137,23 @@ struct Carry {
 /// How many pieces are scanned between checks that there is room for their ends.
 const PIECES_PER_STRIDE: usize = 256;
 
+/// Without `QUOTES`, any quote is out of place.
+///
 /// # Safety
 ///
 /// The processor must have the features that `L` needs.
 #[inline(always)]
-unsafe fn scan_with<L: Lanes>(out: &mut Structure, text: &[u8], start: usize, pattern: Pattern) -> Option<()> {
+unsafe fn scan_with<L: Lanes, const QUOTES: bool, const SKIP_BLANKS: bool>(
+    out: &mut Structure,
+    text: &[u8],
+    start: usize,
+    pattern: Pattern,
+) -> Option<()> {
     let text = &text[start..];
     let (pieces, rest) = text.as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
-    let mut carry = Carry { line_break: pattern.skip_blank_lines.into(), ..Carry::default() };
-    let blank_lines = if pattern.skip_blank_lines { u64::MAX } else { 0 };
+    let mut carry = Carry { line_break: SKIP_BLANKS.into(), ..Carry::default() };
     out.ends.clear();
     out.ends.push((start as u32).wrapping_sub(1));
     out.doubled.clear();
@@ -143,30 +167,38 @@ unsafe fn scan_with<L: Lanes>(out: &mut Structure, text: &[u8], start: usize, pa
             out.ends.reserve(64 * stride.len());
             let (ends, mut count) = (out.ends.as_mut_ptr(), out.ends.len());
             for piece in stride {
-                let found =
-                    step::<L>(lanes.classify(piece), u64::MAX, blank_lines, &mut carry, count, &mut out.doubled);
+                let found = step::<L, QUOTES, SKIP_BLANKS>(
+                    lanes.classify(piece),
+                    u64::MAX,
+                    &mut carry,
+                    count,
+                    &mut out.doubled,
+                );
                 L::write_places(found, base, ends.add(count));
                 (count, base) = (count + found.count_ones() as usize, base + 64);
             }
             out.ends.set_len(count);
+            if carry.misplaced_quotes != 0 {
+                return None;
+            }
         }
         out.ends.reserve(64);
         let (present, count) = ((1 << rest.len()) - 1, out.ends.len());
-        let found = step::<L>(lanes.classify(&last), present, blank_lines, &mut carry, count, &mut out.doubled);
+        let found = step::<L, QUOTES, SKIP_BLANKS>(lanes.classify(&last), present, &mut carry, count, &mut out.doubled);
         L::write_places(found, base, out.ends.as_mut_ptr().add(count));
         out.ends.set_len(count + found.count_ones() as usize);
         carry.misplaced_quotes == 0 && lanes.is_utf8(text)
     };
     (out.row_count, out.ends_inside_quotes) = (carry.row_count, carry.inside != 0);
+    out.has_quotes = QUOTES && memchr::memchr(pattern.quote, text).is_some();
     valid.then_some(())
 }
 
 /// The field ends among the `present` bytes of one piece. `count` ends came before it.
 #[inline(always)]
-unsafe fn step<L: Lanes>(
+unsafe fn step<L: Lanes, const QUOTES: bool, const SKIP_BLANKS: bool>(
     masks: Masks,
     present: u64,
-    blank_lines: u64,
     carry: &mut Carry,
     count: usize,
     doubled: &mut Vec<u32>,
@@ -176,15 +208,20 @@ unsafe fn step<L: Lanes>(
 
     // An opening quote is inside and a closing one is not.
     // SAFETY: the caller vouches for the features.
-    let inside = unsafe { L::running_parity(quote) } ^ carry.inside;
+    let inside = if QUOTES { carry.inside ^ unsafe { L::running_parity(quote) } } else { 0 };
     carry.inside = (inside as i64 >> 63) as u64;
     let outside = !inside & present;
 
     // The LF of a CRLF ends no row, and nor does any break after a break when blank lines are skipped.
-    let repeated = after(cr | (lf & blank_lines), &mut carry.line_break) & (lf | blank_lines);
+    let (first, second) = if SKIP_BLANKS { (cr | lf, u64::MAX) } else { (cr, lf) };
+    let repeated = after(first, &mut carry.line_break) & second;
     let row_ends = (cr | lf) & !repeated & outside;
     let ends = (delimiter & outside) | row_ends;
     carry.row_count += row_ends.count_ones() as usize;
+    if !QUOTES {
+        carry.misplaced_quotes |= quote;
+        return ends;
+    }
 
     // Ordinary text outside quotes never touches a quote.
     let ordinary = outside & !(delimiter | cr | lf | quote);

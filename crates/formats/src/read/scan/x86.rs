@@ -3,31 +3,7 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::{InstructionSet, Lanes, Masks, Pattern, Structure, scan_with};
-
-pub(super) fn available() -> impl Iterator<Item = InstructionSet> {
-    let avx2 = is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("popcnt")
-        && is_x86_feature_detected!("pclmulqdq");
-    // Processors old enough to lack VBMI2 also slow their clocks for AVX-512.
-    let avx512 = avx2 && is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vbmi2");
-    let avx512 = avx512.then_some(InstructionSet { name: "AVX-512", scan: scan_avx512 });
-    avx512.into_iter().chain(avx2.then_some(InstructionSet { name: "AVX2", scan: scan_avx2 }))
-}
-
-#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq")]
-fn scan_avx2(out: &mut Structure, text: &[u8], start: usize, pattern: Pattern) -> Option<()> {
-    // SAFETY: this function has the features that `Avx2` needs.
-    unsafe { scan_with::<Avx2>(out, text, start, pattern) }
-}
-
-#[target_feature(enable = "avx2,bmi1,bmi2,popcnt,pclmulqdq,avx512bw,avx512vbmi2")]
-fn scan_avx512(out: &mut Structure, text: &[u8], start: usize, pattern: Pattern) -> Option<()> {
-    // SAFETY: this function has the features that `Avx512` needs.
-    unsafe { scan_with::<Avx512>(out, text, start, pattern) }
-}
+use super::{Lanes, Masks, Pattern};
 
 /// A carry-less product with all ones sums each prefix.
 #[inline]
@@ -36,7 +12,7 @@ fn parity_by_product(bits: u64) -> u64 {
     _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(bits as i64), _mm_set1_epi8(-1))) as u64
 }
 
-struct Avx2(Pattern);
+pub(super) struct Avx2(Pattern);
 
 #[inline]
 #[target_feature(enable = "avx2")]
@@ -73,7 +49,7 @@ impl Lanes for Avx2 {
 }
 
 /// Also checks UTF-8 as it goes: the vector units have time to spare, and `simdutf8` stops at AVX2.
-struct Avx512 {
+pub(super) struct Avx512 {
     pattern: Pattern,
     previous: __m512i,
     invalid: __m512i,
