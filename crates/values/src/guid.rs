@@ -1,7 +1,7 @@
 //! `System.Guid`.
 
 use crate::text::{Cursor, hex_pair, is_blank};
-use crate::{Exception, Result, parse_hex, trim_blanks};
+use crate::{Exception, Result, trim_blanks};
 
 /// The bytes are in the order of the text, which is also the order in which .NET compares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -83,17 +83,33 @@ impl Guid {
     }
 
     fn from_digits(text: &[u8; 32]) -> Option<Self> {
-        let mut bytes = [0; 16];
-        parse_hex(text, &mut bytes).map(|()| Self(bytes))
+        Self::from_words(std::array::from_fn(|word| u64::from_le_bytes(text.as_chunks().0[word])))
     }
 
     fn from_hyphens(text: &[u8]) -> Option<Self> {
         let text: &[u8; 36] = text.try_into().ok()?;
-        let mut digits = [0; 32];
-        for (hyphens, group) in [0..8, 8..12, 12..16, 16..20, 20..32].into_iter().enumerate() {
-            digits[group.clone()].copy_from_slice(&text[group.start + hyphens..group.end + hyphens]);
+        let four = |at: usize| u64::from(u32::from_le_bytes([text[at], text[at + 1], text[at + 2], text[at + 3]]));
+        let eight = |first: usize, second: usize| four(first) | four(second) << 32;
+        let guid = Self::from_words([eight(0, 4), eight(9, 14), eight(19, 24), eight(28, 32)]);
+        guid.filter(|_| (text[8] == b'-') & (text[13] == b'-') & (text[18] == b'-') & (text[23] == b'-'))
+    }
+
+    /// Reads eight hexadecimal digits from each word at once.
+    #[inline(always)]
+    fn from_words(words: [u64; 4]) -> Option<Self> {
+        const ONES: u64 = 0x0101_0101_0101_0101;
+        let within = |word: u64, first: u64, last: u64| {
+            word.wrapping_add(ONES * (0x80 - first)) & !word.wrapping_add(ONES * (0x7F - last))
+        };
+        let (mut bits, mut valid) = (0u128, ONES * 0x80);
+        for (index, word) in words.into_iter().enumerate() {
+            valid &= (within(word, 0x30, 0x39) | within(word | (ONES * 0x20), 0x61, 0x66)) & !word;
+            let digits = (word & (ONES * 15)) + (word >> 6 & ONES) * 9;
+            let pairs = (digits << 4 | digits >> 8) & 0x00FF_00FF_00FF_00FF;
+            let fours = (pairs | pairs >> 8) & 0x0000_FFFF_0000_FFFF;
+            bits |= u128::from((fours | fours >> 16) as u32) << (32 * index);
         }
-        Self::from_digits(&digits).filter(|_| [text[8], text[13], text[18], text[23]] == [b'-'; 4])
+        (valid == ONES * 0x80).then_some(Self(bits.to_le_bytes()))
     }
 
     fn from_hexadecimal(text: &[u8]) -> Option<Self> {

@@ -18,10 +18,10 @@ pub use encoding::{Decoder, Encoding, InvalidBytes};
 pub use exception::{Exception, Result};
 pub use guid::{Guid, GuidFormat};
 pub use number::{
-    Integer, NumberFormat, NumberStyles, parse_decimal, parse_f32, parse_f64, parse_integer, write_decimal, write_f32,
-    write_f64, write_integer,
+    Integer, NumberFormat, NumberStyles, Scaled, parse_decimal, parse_f32, parse_f64, parse_integer, write_decimal,
+    write_f32, write_f64, write_integer,
 };
-pub use text::{parse_bool, parse_hex, short_digits, trim_blanks, write_bool, write_hex};
+pub use text::{parse_bool, parse_hex, short_digits, spread_digits, trim_blanks, write_bool, write_hex};
 pub use time::{
     Clock, DAY_NAMES, DateFormat, DateTime, DateTimeKind, DateTimeStyles, MONTH_NAMES, SpanFormat, TimeSpan, Zone,
 };

@@ -86,7 +86,7 @@ pub(crate) const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
 
 /// The digits of a number under 10^8, one in each byte, the first in the lowest. Each step halves every lane.
 #[inline(always)]
-pub(crate) fn spread_digits(value: u64) -> u64 {
+pub fn spread_digits(value: u64) -> u64 {
     let high = u64::from(value as u32 / 10_000);
     let fours = high | (value - high * 10_000) << 32;
     let high = ((fours * 10_486) >> 20) & 0x7F_0000_007F;

@@ -2,50 +2,45 @@
 
 use std::ops::Range;
 
+/// A start, a length and two flags, in one word so that loops over cells vectorise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Cell {
-    start: u32,
-    /// The length, under two flags.
-    bits: u32,
-}
+pub(super) struct Cell(u64);
 
-const QUOTED: u32 = 1 << 31;
-const NULL: u32 = 1 << 30;
+const QUOTED: u64 = 1 << 63;
+const NULL: u64 = 1 << 62;
 
 impl Cell {
     #[inline]
     pub(super) fn bare(range: Range<usize>) -> Self {
-        Self { start: range.start as u32, bits: (range.end - range.start) as u32 }
+        Self(range.start as u64 | ((range.end - range.start) as u64) << 32)
     }
 
     /// The text between two separators.
     #[inline]
     pub(super) fn between([before, after]: [u32; 2]) -> Self {
-        let start = before.wrapping_add(1);
-        Self { start, bits: after - start }
+        Self::bare(before.wrapping_add(1) as usize..after as usize)
     }
 
     /// The text inside the quotes, if this has any.
     #[inline]
     pub(super) fn unquoted(self, quoted: bool) -> Self {
-        let quotes = u32::from(quoted);
-        Self { start: self.start + quotes, bits: self.bits + quotes * (QUOTED - 2) }
+        Self(self.0 + std::hint::select_unpredictable(quoted, QUOTED + 1 - (2 << 32), 0))
     }
 
     /// No value. The place is for a message.
     #[inline]
     pub(super) fn null(at: usize) -> Self {
-        Self { start: at as u32, bits: NULL }
+        Self(at as u64 | NULL)
     }
 
     #[inline]
     pub(super) fn start(self) -> usize {
-        self.start as usize
+        self.0 as u32 as usize
     }
 
     #[inline]
     pub(super) fn len(self) -> usize {
-        (self.bits & (NULL - 1)) as usize
+        ((self.0 & (NULL - 1)) >> 32) as usize
     }
 
     #[inline]
@@ -55,25 +50,25 @@ impl Cell {
 
     #[inline]
     pub(super) fn is_quoted(self) -> bool {
-        self.bits & QUOTED != 0
+        self.0 & QUOTED != 0
     }
 
     #[inline]
     pub(super) fn is_null(self) -> bool {
-        self.bits & NULL != 0
+        self.0 & NULL != 0
     }
 
     /// Null, or empty without quotes: no value of any type but a string.
     #[inline]
     pub(super) fn is_absent(self) -> bool {
-        self.bits & !NULL == 0
+        (self.0 & !NULL) >> 32 == 0
     }
 
     /// Ends the text sooner, after it was unescaped in place. The bytes left over become blanks, so that the block
     /// stays as valid as it was.
     pub(super) fn shorten(&mut self, end: usize, text: &mut [u8]) {
         text[end..self.range().end].fill(b' ');
-        self.bits = self.bits & QUOTED | (end - self.start()) as u32;
+        self.0 = self.0 & QUOTED | Self::bare(self.start()..end).0;
     }
 }
 

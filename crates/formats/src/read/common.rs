@@ -11,6 +11,12 @@ use super::cell::Cell;
 
 pub(super) const GROUP: usize = 64;
 
+/// The indexes of a group. Their count is hidden, or the compiler unrolls loops before it can vectorise them.
+#[inline(always)]
+fn indexes() -> std::ops::Range<usize> {
+    0..std::hint::black_box(GROUP).min(GROUP)
+}
+
 /// Each cell's value, where it is `known`.
 pub(super) struct Group<T> {
     pub(super) values: [T; GROUP],
@@ -24,9 +30,9 @@ const ONES: u64 = 0x0101_0101_0101_0101;
 #[inline(always)]
 fn words(text: &[u8], cells: &Cells, place: impl Fn(Cell) -> usize) -> [u64; GROUP] {
     let (mut words, last) = ([0; GROUP], text.len().checked_sub(8).expect("a block has padding"));
-    for (word, &cell) in words.iter_mut().zip(cells) {
-        let at = place(cell).min(last);
-        *word = u64::from_le_bytes(*text[at..].first_chunk().expect("the place is a word from the end"));
+    for index in indexes() {
+        let at = place(cells[index]).min(last);
+        words[index] = u64::from_le_bytes(*text[at..].first_chunk().expect("the place is a word from the end"));
     }
     words
 }
@@ -34,8 +40,8 @@ fn words(text: &[u8], cells: &Cells, place: impl Fn(Cell) -> usize) -> [u64; GRO
 #[inline(always)]
 fn longest(cells: &Cells) -> u32 {
     let mut longest = 0;
-    for cell in cells {
-        longest = longest.max(cell.len() as u32);
+    for index in indexes() {
+        longest = longest.max(cells[index].len() as u32);
     }
     longest
 }
@@ -50,58 +56,91 @@ fn eight_digits(digits: u64) -> (u64, bool) {
 }
 
 /// Up to 19 digits, perhaps after a minus and perhaps with a point among them.
-struct Numbers {
-    negative: [bool; GROUP],
-    mantissa: [u64; GROUP],
-    scale: [u64; GROUP],
-    known: [bool; GROUP],
+struct Number {
+    negative: bool,
+    mantissa: u64,
+    scale: u64,
 }
 
-/// Reads cells of at most `most_words` words. The last word of each is the full one.
-#[inline(always)]
-fn numbers<const POINT: bool>(text: &[u8], cells: &Cells, most_words: u32) -> Numbers {
-    let word_count = longest(cells).div_ceil(8).clamp(1, most_words) as usize;
-    let mut numbers =
-        Numbers { negative: [false; GROUP], mantissa: [0; GROUP], scale: [0; GROUP], known: [true; GROUP] };
-    let mut points = [0u64; GROUP];
-    for later_words in (0..word_count).rev() {
-        let skipped = |cell: Cell| cell.len().saturating_sub(8 * later_words + 8);
-        let words = match later_words + 1 == word_count {
-            true => words(text, cells, Cell::start),
-            false => words(text, cells, |cell| cell.start() + skipped(cell)),
-        };
-        for index in 0..GROUP {
-            let count = cells[index].len().saturating_sub(8 * later_words).min(8) as u32;
-            let minus = (skipped(cells[index]) == 0) & (words[index] as u8 == b'-');
-            numbers.negative[index] |= minus;
-            // A minus becomes a zero, and zeros fill the word from the front.
-            let digits = words[index] ^ (ONES * 0x30) ^ select(minus, u64::from(b'-' ^ b'0'), 0);
-            let mut digits = digits.unbounded_shl(64 - 8 * count);
-            let mut shifted = numbers.mantissa[index].wrapping_mul(10_000_000);
-            if POINT {
-                let zeroed = digits ^ (ONES * u64::from(b'.' ^ b'0'));
-                let marks = zeroed.wrapping_sub(ONES) & !zeroed & (ONES * 0x80);
-                let point = marks & marks.wrapping_neg();
-                // The digits before the point move up to close the gap.
-                let moved = select(point == 0, 0, (point << 1).wrapping_sub(1));
-                digits = (digits << 8 & moved) | (digits & !moved);
-                numbers.scale[index] += select(point == 0, 8 * points[index], u64::from(point.leading_zeros() / 8));
-                points[index] += u64::from(point != 0);
-                shifted = select(point == 0, shifted.wrapping_mul(10), shifted);
-            } else {
-                shifted = shifted.wrapping_mul(10);
-            }
-            let (value, valid) = eight_digits(digits);
-            numbers.mantissa[index] = shifted.wrapping_add(value);
-            numbers.known[index] &= valid;
+/// The digits of one cell that have been read so far.
+#[derive(Default)]
+struct Digits {
+    minus: u64,
+    mantissa: u64,
+    scale: u64,
+    points: u64,
+    invalid: bool,
+}
+
+impl Digits {
+    /// Takes the next `count` bytes, from the front of a word. Only the cell's first word may hold a minus.
+    #[inline(always)]
+    fn push<const POINT: bool>(&mut self, word: u64, count: u64, first: bool) {
+        let minus = first & (word & 0xFF == u64::from(b'-'));
+        self.minus |= u64::from(minus);
+        // A minus becomes a zero, and zeros fill the word from the front.
+        let digits = word ^ select(minus, (ONES * 0x30) ^ u64::from(b'-' ^ b'0'), ONES * 0x30);
+        let mut digits = select(count == 0, 0, digits << ((64 - 8 * count) & 63));
+        let mut unit = 100_000_000;
+        if POINT {
+            let zeroed = digits ^ (ONES * u64::from(b'.' ^ b'0'));
+            let marks = zeroed.wrapping_sub(ONES) & !zeroed & (ONES * 0x80);
+            let point = marks & marks.wrapping_neg();
+            // The digits before the point move up to close the gap.
+            let moved = select(point == 0, 0, (point << 1).wrapping_sub(1));
+            digits = (digits << 8 & moved) | (digits & !moved);
+            self.scale += select(point == 0, 8 * self.points, u64::from(point.leading_zeros() / 8));
+            self.points += u64::from(point != 0);
+            unit = select(point == 0, unit, unit / 10);
         }
+        let (value, valid) = eight_digits(digits);
+        self.mantissa = self.mantissa.wrapping_mul(unit).wrapping_add(value);
+        self.invalid |= !valid;
     }
-    for index in 0..GROUP {
-        let len = cells[index].len() as u64;
-        let digits = len.wrapping_sub(points[index] + u64::from(numbers.negative[index]));
-        numbers.known[index] &= (len <= 8 * word_count as u64) & (digits.wrapping_sub(1) < 19) & (points[index] <= 1);
+}
+
+/// Reads each cell as the fewest words that suit the group, of which all but the first are full.
+#[inline(always)]
+fn numbers<const POINT: bool, T: Copy + Default>(
+    text: &[u8],
+    cells: &Cells,
+    group: &mut Group<T>,
+    value: impl Fn(Number) -> (T, bool),
+) {
+    match longest(cells) {
+        ..=8 => numbers_of::<POINT, 1, T>(text, cells, group, value),
+        9..=16 => numbers_of::<POINT, 2, T>(text, cells, group, value),
+        _ => numbers_of::<POINT, 3, T>(text, cells, group, value),
     }
-    numbers
+}
+
+#[inline(always)]
+fn numbers_of<const POINT: bool, const WORDS: usize, T: Copy + Default>(
+    text: &[u8],
+    cells: &Cells,
+    group: &mut Group<T>,
+    value: impl Fn(Number) -> (T, bool),
+) {
+    // How many of a cell's bytes come before each of its words.
+    let before = |cell: Cell, word: usize| if word == 0 { 0 } else { cell.len().saturating_sub(8 * (WORDS - word)) };
+    let mut loaded = [[0; GROUP]; WORDS];
+    for (word, loaded) in loaded.iter_mut().enumerate() {
+        *loaded = words(text, cells, |cell| cell.start() + before(cell, word));
+    }
+    group.fill(
+        #[inline(always)]
+        |index| {
+            let (cell, mut digits) = (cells[index], Digits::default());
+            for (word, loaded) in loaded.iter().enumerate() {
+                let count = (before(cell, word + 1) - before(cell, word)).min(8);
+                digits.push::<POINT>(loaded[index], count as u64, before(cell, word) == 0);
+            }
+            let Digits { minus, mantissa, scale, points, invalid } = digits;
+            let count = (cell.len() as u64).wrapping_sub(points + minus);
+            let (value, fits) = value(Number { negative: minus != 0, mantissa, scale });
+            (value, fits & !invalid & (count.wrapping_sub(1) < 19) & (points <= 1))
+        },
+    );
 }
 
 impl<T: Copy + Default> Group<T> {
@@ -119,7 +158,7 @@ impl<T: Copy + Default> Group<T> {
 
     #[inline(always)]
     fn fill(&mut self, value: impl Fn(usize) -> (T, bool)) {
-        for index in 0..GROUP {
+        for index in indexes() {
             (self.values[index], self.known[index]) = value(index);
         }
     }
@@ -142,13 +181,15 @@ pub(super) struct Integers;
 impl<T: Copy + Default + TryFrom<i64>> Spelling<T> for Integers {
     #[inline(always)]
     fn read(&self, text: &[u8], cells: &Cells, group: &mut Group<T>) {
-        let numbers = numbers::<false>(text, cells, 3);
-        group.fill(
+        numbers::<false, T>(
+            text,
+            cells,
+            group,
             #[inline(always)]
-            |index| {
-                let magnitude = numbers.mantissa[index] as i64;
-                let value = T::try_from(select(numbers.negative[index], magnitude.wrapping_neg(), magnitude)).ok();
-                (value.unwrap_or_default(), numbers.known[index] & value.is_some() & (magnitude >= 0))
+            |number| {
+                let magnitude = number.mantissa as i64;
+                let value = T::try_from(select(number.negative, magnitude.wrapping_neg(), magnitude)).ok();
+                (value.unwrap_or_default(), value.is_some() & (magnitude >= 0))
             },
         );
     }
@@ -160,15 +201,16 @@ impl Spelling<f64> for Reals {
     /// Both the digits and the power of ten are exact as doubles, so their quotient is correctly rounded.
     #[inline(always)]
     fn read(&self, text: &[u8], cells: &Cells, group: &mut Group<f64>) {
-        let numbers = numbers::<true>(text, cells, 2);
-        group.fill(
+        numbers::<true, f64>(
+            text,
+            cells,
+            group,
             #[inline(always)]
-            |index| {
-                let (magnitude, scale) = (numbers.mantissa[index] as i64, numbers.scale[index]);
-                let factor = |bit: u64, power: f64| select(scale & bit == 0, 1.0, power);
-                let unit = factor(1, 1e1) * factor(2, 1e2) * factor(4, 1e4) * factor(8, 1e8);
-                let value = select(numbers.negative[index], magnitude.wrapping_neg(), magnitude) as f64 / unit;
-                (value, numbers.known[index] & (magnitude < 1 << 53))
+            |number| {
+                let magnitude = number.mantissa as i64;
+                let factor = |bit: u64, power: f64| select(number.scale & bit == 0, 1.0, power);
+                let unit = factor(1, 1e1) * factor(2, 1e2) * factor(4, 1e4) * factor(8, 1e8) * factor(16, 1e16);
+                (select(number.negative, magnitude.wrapping_neg(), magnitude) as f64 / unit, number.mantissa < 1 << 53)
             },
         );
     }
@@ -188,13 +230,14 @@ pub(super) struct Decimals;
 impl Spelling<i128> for Decimals {
     #[inline(always)]
     fn read(&self, text: &[u8], cells: &Cells, group: &mut Group<i128>) {
-        let numbers = numbers::<true>(text, cells, 3);
-        group.fill(
+        numbers::<true, i128>(
+            text,
+            cells,
+            group,
             #[inline(always)]
-            |index| {
-                let value =
-                    Decimal::new(numbers.negative[index], numbers.mantissa[index].into(), numbers.scale[index] as u32);
-                (i128::from_ne_bytes(value.unwrap_or_default().to_bytes()), numbers.known[index])
+            |number| {
+                let value = Decimal::new(number.negative, number.mantissa.into(), number.scale as u32);
+                (i128::from_ne_bytes(value.unwrap_or_default().to_bytes()), true)
             },
         );
     }

@@ -90,9 +90,13 @@ impl Cutter<'_> {
         let (ends, width, view) = (&structure.ends[..], self.dialect.slots.len(), &*text);
         for (cells, &field) in self.cells.iter_mut().zip(&self.plan.wanted) {
             let (cells, bounds) = (&mut cells.values, &ends[field.min(ends.len())..]);
-            cells.resize(structure.row_count, Cell::null(0));
-            for (cell, pair) in cells.iter_mut().zip(bounds.array_windows().step_by(width)) {
-                *cell = Cell::between(*pair);
+            match width {
+                1 => cells.extend(bounds.array_windows().copied().map(Cell::between)),
+                _ => {
+                    let (full, last) = (bounds.chunks_exact(width), bounds.chunks_exact(width).remainder());
+                    cells.extend(full.map(|row| Cell::between([row[0], row[1]])));
+                    cells.extend(last.first_chunk().copied().map(Cell::between));
+                }
             }
             if field == 0 && row_starts.is_empty() {
                 cells.iter_mut().for_each(move |cell| {
@@ -113,7 +117,7 @@ impl Cutter<'_> {
         for &end in &structure.doubled {
             let (row, field) = ((end as usize - 1) / width, (end as usize - 1) % width);
             if let Some(slot) = self.dialect.slots[field].filter(|_| row < structure.row_count) {
-                self.dialect.unescape(&mut self.cells[slot as usize].values[row], text);
+                self.dialect.unescape(&mut self.cells[slot as usize].values[row], text, self.plan.instructions);
             }
         }
         self.cut.rows = structure.row_count;
@@ -195,7 +199,7 @@ impl Cutter<'_> {
             let range = self.scratch.ranges[field].clone();
             let quoted = self.dialect.quoting && text[range.start] == b'"';
             let mut cell = self.dialect.or_null(Cell::bare(range).unquoted(quoted), text);
-            self.dialect.unescape(&mut cell, text);
+            self.dialect.unescape(&mut cell, text, self.plan.instructions);
             cells.values.push(cell);
         }
         self.cut.rows += 1;

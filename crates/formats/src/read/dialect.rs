@@ -5,6 +5,8 @@ use std::ops::Range;
 use towada_ir::{Diagnostic, Result, TextInput};
 
 use super::cell::Cell;
+use super::scan::undouble;
+use crate::InstructionSet;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum RowEnd {
@@ -185,11 +187,13 @@ impl Dialect {
     }
 
     /// Replaces doubled quotes and escapes with what they stand for, in place.
-    pub(super) fn unescape(&self, cell: &mut Cell, text: &mut [u8]) {
+    pub(super) fn unescape(&self, cell: &mut Cell, text: &mut [u8], instructions: InstructionSet) {
         let Some(escape) = self.escape.as_deref() else {
-            return if cell.is_quoted() {
-                undouble(cell, text)
-            };
+            if cell.is_quoted() {
+                let len = undouble(instructions, &mut text[cell.range()]);
+                cell.shorten(cell.start() + len, text);
+            }
+            return;
         };
         let (first, second) = (escape[0], if cell.is_quoted() { b'"' } else { escape[0] });
         let Range { start: mut from, end } = cell.range();
@@ -217,27 +221,6 @@ impl Dialect {
             cell.shorten(to + end - from, text);
         }
     }
-}
-
-/// Drops every other quote. Quotes may be dense, as in embedded JSON, so none of them costs a branch.
-fn undouble(cell: &mut Cell, text: &mut [u8]) {
-    let field = &mut text[cell.range()];
-    let (mut from, mut to, mut odd) = (0, 0, false);
-    while from < field.len() {
-        let plain = memchr::memchr(b'"', &field[from..]).unwrap_or(field.len() - from);
-        if to < from {
-            field.copy_within(from..from + plain, to);
-        }
-        (from, to) = (from + plain, to + plain);
-        for index in from..field.len().min(from + 24) {
-            let byte = field[index];
-            field[to] = byte;
-            odd = (byte == b'"') & !odd;
-            to += usize::from(!odd);
-        }
-        from += 24;
-    }
-    cell.shorten(cell.start() + to, text);
 }
 
 /// For a few bytes, without a call to `memcmp`.

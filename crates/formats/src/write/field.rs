@@ -11,11 +11,12 @@ use arrow_array::{Array, ArrayRef, BinaryViewArray};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 use towada_ir::{CharFormat, Kind};
 use towada_values::{
-    DateTime, Decimal, Guid, GuidFormat, TimeSpan, short_digits, write_bool, write_decimal, write_f32, write_f64,
-    write_hex, write_integer,
+    DateTime, Decimal, Guid, GuidFormat, Scaled, TimeSpan, write_bool, write_decimal, write_f32, write_f64, write_hex,
+    write_integer,
 };
 
 use super::Style;
+use super::numbers::{Zeros, lay_out_scaled, lay_out_short};
 use super::rows::{GROUP, Pieces, RENDERED};
 use super::strings::{Quoting, is_plain};
 
@@ -172,6 +173,30 @@ impl<'a> Field<'a> {
             }
             Values::Scalar(Scalar::I32(values)) if lay_out_short(&values[rows.clone()], pieces, text) => {}
             Values::Scalar(Scalar::I64(values)) if lay_out_short(&values[rows.clone()], pieces, text) => {}
+            Values::Scalar(Scalar::I32(values)) => {
+                lay_out_scaled(
+                    &values[rows],
+                    |value| Some(i64::from(value).into()),
+                    Zeros::Keep,
+                    write_integer,
+                    pieces,
+                    text,
+                );
+            }
+            Values::Scalar(Scalar::I64(values)) => {
+                lay_out_scaled(&values[rows], |value| Some(value.into()), Zeros::Keep, write_integer, pieces, text);
+            }
+            Values::Scalar(Scalar::F32(values)) => {
+                lay_out_scaled(&values[rows], Scaled::from_f32, Zeros::Trim, write_f32, pieces, text)
+            }
+            Values::Scalar(Scalar::F64(values)) => {
+                lay_out_scaled(&values[rows], Scaled::from_f64, Zeros::Trim, write_f64, pieces, text)
+            }
+            Values::Scalar(Scalar::Decimal(values)) => {
+                let scale = |bytes| Scaled::from_decimal(Decimal::from_bytes(bytes));
+                let write = |bytes, text: &mut Vec<u8>| write_decimal(Decimal::from_bytes(bytes), text);
+                lay_out_scaled(&values[rows], scale, Zeros::Keep, write, pieces, text);
+            }
             _ => return self.render(rows, style, pieces, text),
         }
         if let Some(nulls) = self.nulls {
@@ -208,24 +233,6 @@ impl<'a> Field<'a> {
             Values::Json(json) => json.write(row, style, out),
         }
     }
-}
-
-/// Renders integers into slots of eight bytes, in vector code, if they all fit there and have no sign.
-#[inline(always)]
-fn lay_out_short<T: Copy + Into<i64>>(values: &[T], pieces: &mut Pieces, text: &mut Vec<u8>) -> bool {
-    let mut fit = true;
-    for &value in values {
-        fit &= (0..100_000_000).contains(&value.into());
-    }
-    if fit {
-        let mut slots = [[0; 8]; GROUP];
-        for (index, &value) in (0..GROUP).zip(values) {
-            (slots[index], pieces.len[index]) = short_digits(value.into() as u32);
-            (pieces.source[index], pieces.start[index]) = (RENDERED, text.len() + 8 * index);
-        }
-        text.extend_from_slice(slots[..values.len()].as_flattened());
-    }
-    fit
 }
 
 #[inline(never)]

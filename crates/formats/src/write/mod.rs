@@ -1,6 +1,7 @@
 //! Writing Arrow as delimited text or JSON Lines.
 
 mod field;
+mod numbers;
 mod rows;
 mod strings;
 
@@ -131,8 +132,10 @@ impl Encoder {
         let markers: Vec<Marker> = markers.into_iter().map(Marker::new).collect();
         let sources: Vec<&[u8]> = fields.iter().flat_map(Field::sources).copied().collect();
         let (mut columns, mut rendered) = (vec![Pieces::EMPTY; fields.len()], Vec::new());
-        for start in (0..rows).step_by(GROUP) {
-            let group = start..rows.min(start + GROUP);
+        // The pieces of a wide row fill the cache sooner.
+        let step = (GROUP * 8 / fields.len().max(1)).clamp(32, GROUP);
+        for start in (0..rows).step_by(step) {
+            let group = start..rows.min(start + step);
             self.instructions.run(
                 #[inline(always)]
                 || {

@@ -2,13 +2,14 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{ArrayRef, Int64Array, StringViewArray};
+use arrow_array::{ArrayRef, FixedSizeBinaryArray, Float64Array, Int64Array, StringViewArray};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use towada_formats::InstructionSet;
 use towada_ir::{CodePage, InputFormat, Kind, OutputFormat, TextDialect, TextInput, TextOutput, Type};
+use towada_values::{Clock, DateTime, Decimal};
 
 use crate::support::{Reading, columns, csv, save, write};
 
@@ -126,10 +127,11 @@ proptest! {
     }
 
     #[test]
-    fn numbers_agree_with_the_standard_library(cells in vec("-?[0-9]{0,20}\\.?[0-9]{0,9}[.x-]??|-?[0-9]{0,4}\\.?[0-9]{0,4}", 1..30)) {
+    fn numbers_agree_with_the_standard_library(cells in prop_oneof![vec("-?[0-9]{0,20}\\.?[0-9]{0,9}[./x-]??", 1..70), vec("-?[0-9]{0,7}[.-]?[0-9]{0,8}", 1..70), vec("-?[0-9]{0,3}[./]?[0-9]{0,3}", 1..70)], instructions in select(InstructionSet::available())) {
         let types = [Kind::I64, Kind::F64, Kind::Decimal].map(Type::optional);
         let text: String = cells.iter().map(|cell| format!("{cell},{cell},{cell}\n")).collect();
         let reading = Reading { block_bytes: 1 << 16, ..Reading::text(TextInput { silent: true, ..csv() }, &types) };
+        let reading = Reading { instructions, ..reading };
         let columns = reading.batches(text.as_bytes()).unwrap().0.remove(0).columns;
         prop_assert_eq!(columns[0].as_primitive::<Int64Type>().iter().collect::<Vec<_>>(), cells.iter().map(|cell| cell.parse().ok()).collect::<Vec<_>>());
         prop_assert_eq!(columns[1].as_primitive::<Float64Type>().iter().collect::<Vec<_>>(), cells.iter().map(|cell| cell.parse().ok()).collect::<Vec<_>>());
@@ -139,6 +141,35 @@ proptest! {
             let expected = towada_values::parse_decimal(format!(" {cell}").as_bytes(), styles, Default::default());
             prop_assert_eq!(read.map(<[u8]>::to_vec), expected.ok().map(|value| value.to_bytes().to_vec()));
         }
+    }
+
+    #[test]
+    fn columns_of_numbers_are_written_as_single_numbers_are(rows in vec((any::<i64>(), 0..64u32, 0..24u32), 1..200)) {
+        let integers = Int64Array::from_iter_values(rows.iter().map(|row| row.0 >> row.1));
+        let reals = Float64Array::from_iter_values(rows.iter().map(|row| (row.0 >> row.1) as f64 / 10f64.powi(row.2 as i32)));
+        let decimals: Vec<Decimal> = rows.iter().map(|row| Decimal::new(row.0 < 0, (row.0.unsigned_abs() >> row.1).into(), row.2).unwrap()).collect();
+        let mut expected = Vec::new();
+        for (row, &decimal) in decimals.iter().enumerate() {
+            expected.extend(format!("{},", integers.value(row)).bytes());
+            towada_values::write_f64(reals.value(row), &mut expected);
+            expected.extend(format!(",{decimal}\r\n").bytes());
+        }
+        let decimals = FixedSizeBinaryArray::try_from_iter(decimals.iter().map(|value| value.to_bytes())).unwrap();
+        let arrays: [ArrayRef; 3] = [Arc::new(integers), Arc::new(reals), Arc::new(decimals)];
+        let (format, types) = (OutputFormat::Text(TextOutput::new(TextDialect::new(','))), [Kind::I64, Kind::F64, Kind::Decimal].map(Type::required));
+        prop_assert_eq!(String::from_utf8(write(&format, &columns(&types), "out", &arrays, rows.len())), String::from_utf8(expected));
+    }
+
+    #[test]
+    fn columns_of_dates_are_read_as_single_dates_are(
+        cells in vec("(0000|1900|2000|2016|2019)-[01][0-3]-[0-3][0189]([T x][0-2][034]:[056][09]:[056][09]([.,][0-9]{0,9})?Z?)?", 1..100),
+    ) {
+        let reading = Reading { block_bytes: 1 << 16, ..Reading::text(TextInput { silent: true, ..TextInput::new(TextDialect::new('|')) }, &[Type::optional(Kind::DateTime)]) };
+        let column = reading.batches(cells.join("\n").as_bytes()).unwrap().0.remove(0).columns.remove(0);
+        // The blank sends the text down the general path.
+        let clock = Clock::new("UTC", 0).unwrap();
+        let expected = cells.iter().map(|cell| DateTime::parse(format!(" {cell}").as_bytes(), Default::default(), &clock).ok().map(DateTime::ticks));
+        prop_assert_eq!(column.as_primitive::<Int64Type>().iter().collect::<Vec<_>>(), expected.collect::<Vec<_>>());
     }
 
     #[test]

@@ -123,7 +123,7 @@ impl Digits {
 }
 
 /// `value * 10^scale`, rounded to an integer of `precision` digits, where 128 bits are enough to find it.
-#[inline]
+#[inline(always)]
 pub(super) fn scale_exactly(value: f64, precision: i32) -> Option<(u64, i32)> {
     let exponent = (value.to_bits() >> 52) as i32 - 1023;
     let significand = u128::from(value.to_bits() & ((1 << 52) - 1) | 1 << 52);

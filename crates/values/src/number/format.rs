@@ -3,10 +3,8 @@
 use std::io::Write;
 
 use super::custom::CustomFormat;
-use super::digits::scale_exactly;
-use super::{Digits, Integer};
-use crate::decimal::POWERS_OF_TEN;
-use crate::text::{EIGHT_DIGITS, ZEROS, append_front, spread_digits, write_padded, write_unsigned, write_zeros};
+use super::{Digits, Integer, Scaled};
+use crate::text::{append_front, write_padded, write_unsigned, write_zeros};
 use crate::{Culture, Decimal, Exception, Result};
 
 #[inline(always)]
@@ -19,8 +17,8 @@ pub fn write_integer<T: Integer>(value: T, out: &mut Vec<u8>) {
 /// With every place of its scale.
 #[inline]
 pub fn write_decimal(value: Decimal, out: &mut Vec<u8>) {
-    if let (Ok(mantissa), scale @ ..=16) = (u64::try_from(value.mantissa()), value.scale()) {
-        return write_scaled(value.is_negative(), mantissa, scale as usize, false, out);
+    if let Some(scaled) = Scaled::from_decimal(value) {
+        return scaled.write(false, out);
     }
     let digits = Digits::from_decimal(value);
     write_sign(&digits, out);
@@ -39,26 +37,9 @@ pub fn write_f32(value: f32, out: &mut Vec<u8>) {
     write_real(value.into(), SINGLE.usual, out);
 }
 
-/// `mantissa / 10^scale`, for a scale of up to 16, with no loop over the digits.
-#[inline(always)]
-fn write_scaled(negative: bool, mantissa: u64, scale: usize, trim: bool, out: &mut Vec<u8>) {
-    let unit = POWERS_OF_TEN[scale] as u64;
-    append_front(*b"-", negative.into(), out);
-    write_unsigned(mantissa / unit, out);
-    let fraction = mantissa % unit * POWERS_OF_TEN[16 - scale] as u64;
-    let digits =
-        u128::from(spread_digits(fraction / EIGHT_DIGITS)) | u128::from(spread_digits(fraction % EIGHT_DIGITS)) << 64;
-    let places = if trim { 16 - digits.leading_zeros() as usize / 8 } else { scale };
-    append_front(*b".", usize::from(places > 0), out);
-    append_front((digits | u128::from(ZEROS) << 64 | u128::from(ZEROS)).to_le_bytes(), places, out);
-}
-
 fn write_real(value: f64, precision: i32, out: &mut Vec<u8>) {
-    // At these scales a number needs no exponent, even if it was rounded up to a power of ten.
-    if let Some((mantissa, scale)) =
-        scale_exactly(value.abs(), precision).filter(|scaled| (1..=16.min(precision + 3)).contains(&scaled.1))
-    {
-        write_scaled(value < 0.0, mantissa, scale as usize, true, out);
+    if let Some(scaled) = Scaled::from_real(value, precision) {
+        scaled.write(true, out);
     } else if value.is_finite() {
         write_general(&Digits::from_real(value, precision), precision, b'E', out);
     } else {
@@ -71,13 +52,13 @@ fn write_real(value: f64, precision: i32, out: &mut Vec<u8>) {
 }
 
 /// How many digits Framework takes from a real before it formats them, and how many when asked for more.
-struct Precision {
-    usual: i32,
+pub(super) struct Precision {
+    pub(super) usual: i32,
     full: i32,
 }
 
-const DOUBLE: Precision = Precision { usual: 15, full: 17 };
-const SINGLE: Precision = Precision { usual: 7, full: 9 };
+pub(super) const DOUBLE: Precision = Precision { usual: 15, full: 17 };
+pub(super) const SINGLE: Precision = Precision { usual: 7, full: 9 };
 
 /// A parsed standard or custom format. One that does not suit a value's type fails when it is used, as in .NET.
 #[derive(Clone, Debug)]

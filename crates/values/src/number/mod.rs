@@ -4,10 +4,12 @@ mod custom;
 mod digits;
 mod format;
 mod parse;
+mod scaled;
 
 pub(crate) use digits::Digits;
 pub use format::{NumberFormat, write_decimal, write_f32, write_f64, write_integer};
 pub use parse::{NumberStyles, parse_decimal, parse_f32, parse_f64, parse_integer};
+pub use scaled::Scaled;
 
 /// One of C#'s eight integer types.
 pub trait Integer: Copy + Into<i128> + TryFrom<i128> + itoa::Integer {

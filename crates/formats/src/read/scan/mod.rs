@@ -76,6 +76,34 @@ impl Structure {
     }
 }
 
+/// Drops every other quote from the inside of a quoted field, and gives the new length.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub(super) fn undouble(set: InstructionSet, field: &mut [u8]) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if set.level() == Level::Avx512 {
+        // SAFETY: the level is that of an instruction set, which exists only if the processor has it.
+        return unsafe { x86::undouble(field) };
+    }
+    // Quotes may be dense, as in embedded JSON, so the bytes after each are taken with no branch.
+    const RUN: usize = 16;
+    let (mut from, mut to, mut odd) = (0, 0, false);
+    while from < field.len() {
+        let plain = memchr::memchr(b'"', &field[from..]).unwrap_or(field.len() - from);
+        if to < from {
+            field.copy_within(from..from + plain, to);
+        }
+        (from, to) = (from + plain, to + plain);
+        for index in from..field.len().min(from + RUN) {
+            let byte = field[index];
+            field[to] = byte;
+            odd = (byte == b'"') & !odd;
+            to += usize::from(!odd);
+        }
+        from += RUN;
+    }
+    to
+}
+
 /// One bit for each byte of a piece.
 struct Masks {
     delimiter: u64,
@@ -243,7 +271,9 @@ fn note_doubled(mut quotes: u64, ends: u64, count: u32, doubled: &mut Vec<u32>) 
         if doubled.last() != Some(&field) {
             doubled.push(field);
         }
-        quotes &= quotes - 1;
+        // Go on after the end of this field.
+        let later_ends = ends & (quotes ^ quotes.wrapping_neg());
+        quotes &= later_ends ^ later_ends.wrapping_neg();
     }
 }
 

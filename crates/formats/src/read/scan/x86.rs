@@ -123,6 +123,25 @@ impl Lanes for Avx512 {
     }
 }
 
+/// Drops every other quote, and gives the new length.
+#[target_feature(enable = "avx512bw,avx512vbmi2,bmi2,popcnt,pclmulqdq")]
+pub(super) fn undouble(field: &mut [u8]) -> usize {
+    let (mut to, mut odd) = (0, 0);
+    for from in (0..field.len()).step_by(64) {
+        let present = _bzhi_u64(u64::MAX, (field.len() - from).min(64) as u32);
+        // SAFETY: the mask covers only bytes of the field.
+        let bytes = unsafe { _mm512_maskz_loadu_epi8(present, field.as_ptr().add(from).cast()) };
+        let quotes = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(b'"' as i8));
+        let parity = parity_by_product(quotes) ^ odd;
+        let kept = present & !(quotes & parity);
+        let (packed, count) = (_mm512_maskz_compress_epi8(kept, bytes), kept.count_ones());
+        // SAFETY: no more bytes are stored than were loaded, and at no later place.
+        unsafe { _mm512_mask_storeu_epi8(field.as_mut_ptr().add(to).cast(), _bzhi_u64(u64::MAX, count), packed) };
+        (to, odd) = (to + count as usize, (parity as i64 >> 63) as u64);
+    }
+    to
+}
+
 /// The faults that a pair of bytes can show, as the sets of nibbles that make each: the high and low nibbles of the
 /// first byte, and the high nibble of the second. The method is from Keiser and Lemire, "Validating UTF-8 in less
 /// than one instruction per byte".
