@@ -21,9 +21,9 @@ from generate import generate
 from peers import PEERS
 
 HERE = Path(__file__).resolve().parent
-JOBS = ["authors.usql", "mentions.usql", "clean.usql", "reports.usql", "join.usql", "ranking.usql",
-        "words.hql", "words.pig", "words.szl", "access.szl", "import", "paths.sql"]
-SHORT_JOBS = ["small.usql", "week.hql"]  # Start-up dominates these, so they run only when named.
+JOBS = ["authors.usql", "mentions.usql", "clean.usql", "reports.usql", "join.usql", "ranking.usql"]
+# These run only when named. Start-up dominates the first; the others time only the peers, as towada lacks their languages.
+OTHER_JOBS = ["small.usql", "words.hql", "words.pig", "words.szl", "access.szl", "import", "paths.sql", "week.hql"]
 SAWZALL_INPUT = {"words.szl": "text.txt", "access.szl": "access.log"}
 
 
@@ -80,9 +80,18 @@ def measure(job: str, engines: dict[str, str], data: Path, runs: int) -> dict[st
     return {e: faults.get(e) or statistics.median(turn[e] for turn in turns) for e in engines}
 
 
+def data_folder(rows: int, seed: int) -> Path:
+    """The folder of inputs, made on first use."""
+    data = Path(tempfile.gettempdir(), f"towada-bench-{rows}-{seed}")
+    if not (data / "events.parquet").exists():
+        generate(data, rows, seed)
+        duckdb.sql(f"COPY (FROM '{data}/events.jsonl') TO '{data}/events.parquet' (COMPRESSION zstd)")
+    return data
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=JOBS, help=" ".join(JOBS + SHORT_JOBS))
+    parser.add_argument("jobs", nargs="*", default=JOBS, help=" ".join(JOBS + OTHER_JOBS))
     parser.add_argument("--bin", type=Path, help="an optimised towada; without it only the peers run")
     parser.add_argument("--szl", type=Path, help="Google's szl, as one more peer for the Sawzall jobs")
     parser.add_argument("--peers", default=",".join(PEERS))
@@ -92,10 +101,7 @@ def main() -> int:
     parser.add_argument("--need", type=float, default=0, help="exit 1 when the geometric mean of the leads is lower")
     args = parser.parse_args()
 
-    data = Path(tempfile.gettempdir(), f"towada-bench-{args.rows}-{args.seed}")
-    if not (data / "events.parquet").exists():
-        generate(data, args.rows, args.seed)
-        duckdb.sql(f"COPY (FROM '{data}/events.jsonl') TO '{data}/events.parquet' (COMPRESSION zstd)")
+    data = data_folder(args.rows, args.seed)
     if args.bin and {"week.hql", "paths.sql"} & set(args.jobs):
         shutil.rmtree(data / "_towada", ignore_errors=True)
         for command in load_events(str(args.bin.resolve()), "."):
