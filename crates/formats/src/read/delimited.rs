@@ -177,6 +177,7 @@ impl Cutter<'_> {
                 Row::Unfinished { .. } if self.may_continue() => break,
                 Row::Unfinished { open_quote: None } => break,
                 Row::Unfinished { open_quote: Some(at) } if self.cut.tail == Tail::Full => {
+                    self.cut.long_quote = Some(at);
                     (Fault::new(at, Problem::LongQuote), None)
                 }
                 Row::Unfinished { open_quote: Some(at) } => (Fault::new(at, Problem::UnclosedQuote), None),

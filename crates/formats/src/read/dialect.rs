@@ -164,12 +164,33 @@ impl Dialect {
             }
             at += match &self.escape {
                 Some(escape) if starts_with(rest, escape) => {
-                    let escaped =
-                        [escape, &self.delimiter].into_iter().find(|what| starts_with(&rest[escape.len()..], what));
+                    let next = &rest[escape.len()..];
+                    let escaped = [escape, &self.delimiter].into_iter().find(|what| starts_with(next, what));
+                    let escaped = escaped.filter(|_| self.row_end.starts(next).is_none());
                     escape.len() + escaped.map_or(0, Vec::len)
                 }
                 _ => 1,
             };
+        }
+    }
+
+    /// Whether a quoted field that has begun ends as one should, in the text that `next_piece` goes on to give.
+    pub(super) fn quote_closes(&self, mut next_piece: impl FnMut() -> Result<Vec<u8>>) -> Result<bool> {
+        let mut text = vec![b'"'];
+        loop {
+            let piece = next_piece()?;
+            text.extend_from_slice(&piece);
+            match skip_quoted(&text, 0).map(|end| &text[end..]) {
+                None if piece.is_empty() => return Ok(false),
+                None => text.truncate(1),
+                // A quote at the end of a piece may be the first of a pair.
+                Some([]) if !piece.is_empty() => text = vec![b'"'; 2],
+                Some(rest) => {
+                    return Ok(rest
+                        .first()
+                        .is_none_or(|&byte| byte == self.delimiter[0] || self.row_end.contains(byte)));
+                }
+            }
         }
     }
 

@@ -220,6 +220,8 @@ struct Cut {
     rows_skipped: u64,
     /// The text up to here is known to be UTF-8.
     validated: usize,
+    /// A quote that was still open at the limit of a row's size.
+    long_quote: Option<usize>,
 }
 
 impl Reader {
@@ -271,7 +273,7 @@ impl Reader {
             block.append(plan.row_end.usual());
         }
 
-        let mut cut = Cut { next: start, tail, rows: 0, rows_skipped: 0, validated: 0 };
+        let mut cut = Cut { next: start, tail, rows: 0, rows_skipped: 0, validated: 0, long_quote: None };
         let shape = self.cut(&mut block, &mut cut);
         // A bad row may be a sign of the wrong encoding, so its own bytes are checked too.
         let checked = if shape.is_ok() { cut.next } else { block.text().len() };
@@ -280,6 +282,11 @@ impl Reader {
             .filter(|&at| !plan.lax_utf8 && shape.as_ref().err().is_none_or(|fault| fault.reaches(at, block.text())))
         {
             return Err(self.explain(Fault::new(at, Problem::Encoding)));
+        }
+        if let Some(at) = cut.long_quote.filter(|_| plan.silent)
+            && self.quote_closes(self.offset + block.text().len() as u64)?
+        {
+            return Err(self.explain(Fault::new(at, Problem::LongRow)));
         }
         self.carried.clear();
         self.carried.extend_from_slice(&block.text()[cut.next..]);
@@ -320,6 +327,14 @@ impl Reader {
             Syntax::Json(keys) => json::cut(&self.plan, keys, block, cut, &mut self.cells, &mut self.scratch.json)?,
         }
         if cut.next == 0 && cut.tail == Tail::Full { Err(Fault::new(0, Problem::LongRow)) } else { Ok(()) }
+    }
+
+    /// Looks ahead from inside a quote. `silent` forgives one that never closes, but not a field that is too long.
+    fn quote_closes(&self, offset: u64) -> Result<bool> {
+        let Syntax::Delimited(dialect) = &self.plan.syntax else { return Ok(false) };
+        let mut ahead = TextStream::open(&self.file, self.range.start..self.file.listed.length, self.encoding)?;
+        ahead.skip(offset)?;
+        dialect.quote_closes(|| ahead.take(BLOCK_BYTES))
     }
 
     #[cold]

@@ -50,15 +50,20 @@ impl TextStream {
         Ok(bytes)
     }
 
+    pub(super) fn skip(&mut self, count: u64) -> Result<()> {
+        io::copy(&mut self.bytes.by_ref().take(count), &mut io::sink())
+            .map(drop)
+            .map_err(|error| failure(&self.file, error))
+    }
+
     pub(super) fn bytes_read(&self) -> u64 {
         self.bytes_read.load(Ordering::Relaxed)
     }
 
     /// Looks for damage in a compressed file, whose checksum comes after the text that it spoils. It gives up after
     /// a few seconds' work.
-    pub(super) fn check_rest(self) -> Result<()> {
-        let limit = if self.file.listed.compression().is_some() { 1 << 30 } else { 0 };
-        io::copy(&mut self.bytes.take(limit), &mut io::sink()).map(drop).map_err(|error| failure(&self.file, error))
+    pub(super) fn check_rest(mut self) -> Result<()> {
+        self.skip(if self.file.listed.compression().is_some() { 1 << 30 } else { 0 })
     }
 }
 

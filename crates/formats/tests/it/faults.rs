@@ -87,3 +87,12 @@ fn a_row_may_reach_the_limit_but_not_pass_it() {
     text[6] = b'x';
     reading(true).assert_fault(&text, &["line 2", "record-size", "64 MiB"]);
 }
+
+#[test]
+fn silent_forgives_an_open_quote_but_not_a_long_field() {
+    let reading = Reading { wanted: vec![0], block_bytes: 1 << 30, ..id_and_name(TextInput { silent: true, ..csv() }) };
+    let row = format!("2,{}\n", "x".repeat(1 << 20));
+    let text = format!("1,\"ajar\n{}", row.repeat(65));
+    assert_eq!(reading.rows(&text).lines().count(), 65);
+    reading.assert_fault(text + "\"\n", &["line 1", "record-size"]);
+}

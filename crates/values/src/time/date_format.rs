@@ -53,7 +53,7 @@ impl DateFormat {
         while let Some(mut letter) = pattern.next() {
             let single = letter == b'%';
             if single {
-                letter = pattern.next().filter(|&next| next != b'%').ok_or_else(Exception::bad_input)?;
+                letter = pattern.next().filter(|next| !b"%'\"\\".contains(next)).ok_or_else(Exception::bad_input)?;
             }
             match letter {
                 b'\'' | b'"' => items.extend(pattern.quoted(letter)?.into_iter().map(Item::Literal)),
@@ -145,7 +145,9 @@ impl DateFormat {
         if self.standard == Some(b'U') {
             fields.offset = Some(TimeSpan(0));
         }
-        text.is_empty().then_some(fields)
+        let afternoon = fields.hour.is_some_and(|hour| hour >= 12);
+        let agrees = fields.twelve_hours || fields.meridiem.is_none_or(|half| (half == Meridiem::Pm) == afternoon);
+        (agrees && text.is_empty()).then_some(fields)
     }
 }
 
@@ -170,6 +172,7 @@ fn read_field(text: &mut Cursor, letter: u8, count: usize, fields: &mut Fields) 
         (b'h', _) => {
             set(&mut fields.hour, small(text).filter(|&hour| hour <= 12)?)?;
             fields.meridiem.get_or_insert(Meridiem::Am);
+            fields.twelve_hours = true;
         }
         (b'm', _) => set(&mut fields.minute, small(text)?)?,
         (b's', _) => set(&mut fields.second, small(text)?)?,

@@ -58,6 +58,8 @@ pub(super) struct Fields {
     pub(super) minute: Option<i32>,
     pub(super) second: Option<i32>,
     pub(super) fraction: u32,
+    /// The hour is on a clock of twelve hours.
+    pub(super) twelve_hours: bool,
     pub(super) meridiem: Option<Meridiem>,
     pub(super) offset: Option<TimeSpan>,
     utc: bool,
@@ -262,9 +264,8 @@ impl FreeForm {
                 b'0'..=b'9' => parser.read_number(&mut text)?,
                 b'A'..=b'Z' | b'a'..=b'z' => parser.read_word(&mut text)?,
                 b'+' | b'-' if !after_date_part || parts >= 3 || byte == b'+' => {
-                    let free = parser.fields.offset.is_none() || parser.fields.utc;
+                    let free = parser.fields.offset.is_none();
                     parser.fields.offset = Some(read_offset(&mut text).filter(|_| free && !after_separator)?);
-                    parser.fields.utc = false;
                 }
                 b'-' | b'/' if after_date_part => {
                     (after_date_part, after_separator) = (false, true);
@@ -328,7 +329,7 @@ impl FreeForm {
         self.fields.minute = Some(part(text)?);
         if text.eat(b':') {
             self.fields.second = Some(part(text)?);
-            if let [b'.', b'0'..=b'9', ..] = text.0 {
+            if let [b'.' | b',', b'0'..=b'9', ..] = text.0 {
                 text.next();
                 let (fraction, width) = text.number(1, 7)?;
                 let up = text.take_while(|byte| byte.is_ascii_digit()).first() >= Some(&b'5');
@@ -345,7 +346,8 @@ impl FreeForm {
         let fresh = if let Some(meridiem) = meridiem(word) {
             self.fields.meridiem.replace(meridiem).is_none()
         } else if is("T") {
-            self.date_parts() == 3 && matches!(text.0, [_, b':', ..] | [_, _, b':', ..])
+            matches!(self.numbers[..self.count], [Number::Year(_), _, _])
+                && matches!(text.0, [_, b':', ..] | [_, _, b':', ..])
         } else if is("Z") || is("GMT") {
             let fresh = self.fields.offset.is_none();
             self.fields.set_utc();
@@ -363,6 +365,10 @@ impl FreeForm {
     fn finish(self) -> Option<Fields> {
         use Number::{Small, Year};
         let valid = |year: i32, month: i32, day: i32| DateTime::from_date(year, month, day).is_ok();
+        let has_year = self.numbers[..self.count].iter().any(|number| matches!(number, Year(_)));
+        if has_year && self.date_parts() < 3 && self.fields.hour.is_some() {
+            return None;
+        }
         let (year, month, day) = match (self.fields.month, &self.numbers[..self.count]) {
             (None, []) => return self.fields.hour.is_some().then_some(self.fields),
             (None, &[Year(year), Small(month), Small(day)] | &[Small(month), Small(day), Year(year)])
