@@ -171,3 +171,15 @@ pub fn repeat(value: &Value, ty: &Type, rows: usize) -> ArrayRef {
     let first = arrow_array::UInt32Array::from(vec![0; rows]);
     arrow_select::take::take(&gather(&[value], ty), &first, None).expect("row 0 exists")
 }
+
+/// C#'s `default(T)`.
+pub(crate) fn default_value(ty: &Type) -> Value {
+    match &ty.kind {
+        _ if ty.nullable => Value::Null,
+        Kind::Struct(fields) => Value::List(fields.iter().map(|field| default_value(&field.ty)).collect()),
+        Kind::String => Value::string(""),
+        Kind::Bytes => Value::Bytes([].into()),
+        // Any other kind reads a value that is not its own as zero, or as empty.
+        _ => Value::Int(0),
+    }
+}

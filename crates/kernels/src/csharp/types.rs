@@ -69,7 +69,10 @@ impl LibraryType {
         };
         let int = || Type::required(Kind::I32);
         let regex = || vec![("Pattern", Type::STRING), ("Options", int())];
-        let found = || record([vec![("Input", Type::STRING), ("Start", int()), ("End", int())], regex()].concat());
+        let found = || {
+            let own = vec![("Value", Type::STRING), ("Index", int()), ("Input", Type::STRING), ("From", int())];
+            record([own, regex()].concat())
+        };
         let kind = match &self.shape {
             Shape::Static | Shape::Object => return None,
             Shape::Scalar(kind) => kind.clone(),
@@ -97,9 +100,11 @@ impl LibraryType {
     }
 
     /// A value of this type (or its nullable form) as an `object` argument or receiver. Most values pass as they are,
-    /// but an enum goes in a struct whose one field names its type, so that it can print as a name.
+    /// but one that only looks like an `int`, such as an enum, goes in a struct whose one field names its type.
     pub fn boxed(&self, value: Expr) -> Expr {
-        let Shape::Enum { .. } = self.shape else { return value };
+        if !matches!(self.shape, Shape::Enum { .. } | Shape::Scalar(Kind::I32)) || self.name == "int" {
+            return value;
+        }
         let (ty, span) = (Type::required(Kind::Struct([Column::new(self.name, value.ty.clone())].into())), value.span);
         Expr::new(Op::MakeStruct, vec![value], ty, span)
     }

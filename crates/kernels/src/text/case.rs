@@ -1,0 +1,65 @@
+//! Upper and lower case, one character to one.
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+
+use super::view::map_inline_ascii;
+use super::{Texts, write_texts};
+use crate::fault::Result;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Case {
+    pub(crate) upper: bool,
+    /// Whether `ı`, `İ` and `ſ` stay as they are, in place of becoming ASCII letters.
+    pub(crate) invariant: bool,
+}
+
+impl Case {
+    /// What ordinal comparisons without case use.
+    pub(crate) const FOLD: Case = Case { upper: true, invariant: true };
+
+    /// Unicode's simple mapping. The standard library has only the full one, which differs in the cases named here.
+    pub(crate) fn map(self, character: char) -> char {
+        fn single(mut mapped: impl ExactSizeIterator<Item = char>) -> Option<char> {
+            if mapped.len() == 1 { mapped.next() } else { None }
+        }
+        let mapped = match (character, self.upper) {
+            ('ı' | 'İ' | 'ſ', _) if self.invariant => None,
+            ('İ', false) => Some('i'),
+            ('ᾀ'..='ᾇ' | 'ᾐ'..='ᾗ' | 'ᾠ'..='ᾧ', true) => char::from_u32(u32::from(character) + 8),
+            ('ᾳ' | 'ῃ' | 'ῳ', true) => char::from_u32(u32::from(character) + 9),
+            (_, true) => single(character.to_uppercase()),
+            (_, false) => single(character.to_lowercase()),
+        };
+        mapped.unwrap_or(character)
+    }
+}
+
+/// Null stays null.
+pub(crate) fn change_case(array: &ArrayRef, case: Case) -> Result<ArrayRef> {
+    let first = if case.upper { b'a' } else { b'A' };
+    let ascii = |byte: u8| byte ^ (u8::from(byte.wrapping_sub(first) < 26) << 5);
+    if let Some(mapped) = map_inline_ascii(array.as_string_view(), ascii) {
+        return Ok(mapped);
+    }
+    let texts = Texts::new(array.as_string_view());
+    let mapped = write_texts(array.len(), |row, out| {
+        let text = texts.get(row);
+        if !text.is_ascii() {
+            text.as_str().chars().for_each(|character| match character.is_ascii() {
+                true => out.bytes.push(ascii(character as u8)),
+                false => out.push_char(case.map(character)),
+            });
+            return Ok(());
+        }
+        out.push_mapped(text, ascii);
+        Ok(())
+    })?;
+    Ok(match array.nulls() {
+        Some(nulls) => {
+            let null = arrow_array::BooleanArray::new(!nulls.inner(), None);
+            arrow_select::nullif::nullif(&mapped, &null)?
+        }
+        None => mapped,
+    })
+}
