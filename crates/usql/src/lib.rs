@@ -1,5 +1,13 @@
 //! The U-SQL front end: script text to a job.
+//!
+//! [`syntax`] parses the whole language. `script` runs the statements at compile time, `query` lowers rowsets, `files`
+//! lowers `EXTRACT` and `OUTPUT`, and `csharp` types and lowers scalar expressions. Lowering is plain: rewrites come
+//! later. What cannot run is refused by name, and compiling goes on, so that one pass finds every cause.
 
+mod csharp;
+mod files;
+mod query;
+mod script;
 pub mod syntax;
 
 use towada_ir::{Diagnostic, Host, Job, Settings};
@@ -23,8 +31,12 @@ pub struct Compiled {
 }
 
 /// Compiles a script whose byte order mark has been removed. The thread needs [`towada_ir::limits::STACK_BYTES`].
-pub fn compile(source: &str, _options: &Options, _host: &dyn Host) -> Compiled {
-    let (_, mut diagnostics) = syntax::parse(source);
-    diagnostics.push(Diagnostic::unsupported("binding a U-SQL script"));
-    Compiled { job: None, diagnostics }
+pub fn compile(source: &str, options: &Options, host: &dyn Host) -> Compiled {
+    let (statements, mut diagnostics) = syntax::parse(source);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        return Compiled { job: None, diagnostics };
+    }
+    let (job, found) = script::lower(&statements, options, host);
+    diagnostics.extend(found);
+    Compiled { job: (!diagnostics.iter().any(Diagnostic::is_error)).then_some(job), diagnostics }
 }

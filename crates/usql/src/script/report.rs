@@ -1,0 +1,70 @@
+//! Collects diagnostics, each fault once.
+
+use std::cell::{Cell, RefCell};
+
+use foldhash::HashSet;
+use towada_ir::{Cause, Diagnostic, Result, Span};
+
+/// How many diagnostics of one severity and cause are kept. Each cause has its own allowance, so none is crowded out.
+const MOST_PER_CAUSE: usize = 100;
+
+/// The error of something that fails only because of a fault that has been reported.
+pub(crate) fn already_reported() -> Diagnostic {
+    Diagnostic::error(String::new())
+}
+
+#[derive(Default)]
+pub(crate) struct Report {
+    diagnostics: RefCell<Vec<Diagnostic>>,
+    /// A body is bound once for each call, and would repeat its faults.
+    seen: RefCell<HashSet<(Option<Span>, String)>>,
+    stopped: Cell<bool>,
+}
+
+impl Report {
+    pub(crate) fn add(&self, diagnostic: Diagnostic) {
+        if self.is_stopped() || (diagnostic.is_error() && diagnostic.message.is_empty()) {
+            return;
+        }
+        let mut kept = self.diagnostics.borrow_mut();
+        let alike = kept.iter().filter(|other| other.severity == diagnostic.severity && other.cause == diagnostic.cause);
+        let is_full = alike.count() >= MOST_PER_CAUSE;
+        self.stopped.set(is_full && diagnostic.is_error() && diagnostic.cause == Cause::Fault);
+        if !is_full && self.seen.borrow_mut().insert((diagnostic.span, diagnostic.message.clone())) {
+            kept.push(diagnostic);
+        }
+    }
+
+    /// Reports an error after which nothing more is compiled.
+    pub(crate) fn stop(&self, error: Diagnostic) {
+        self.add(error);
+        self.stopped.set(true);
+    }
+
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped.get()
+    }
+
+    /// Reports a failure now, so that the caller can check more before it gives up.
+    pub(crate) fn note<T>(&self, result: Result<T>, span: Span) -> Result<T> {
+        result.map_err(|error| {
+            self.add(error.at(span));
+            already_reported()
+        })
+    }
+
+    /// Reports every failure, and fails if there was one.
+    pub(crate) fn all<T>(&self, results: impl IntoIterator<Item = Result<T>>, span: Span) -> Result<Vec<T>> {
+        let results = results.into_iter().take_while(|_| !self.is_stopped());
+        let noted: Vec<_> = results.map(|result| self.note(result, span)).collect();
+        if self.is_stopped() { Err(already_reported()) } else { noted.into_iter().collect() }
+    }
+
+    pub(super) fn has_errors(&self) -> bool {
+        self.diagnostics.borrow().iter().any(Diagnostic::is_error)
+    }
+
+    pub(super) fn into_diagnostics(self) -> Vec<Diagnostic> {
+        self.diagnostics.into_inner()
+    }
+}
