@@ -79,7 +79,8 @@ impl Binder<'_> {
             }
             CodeKind::If(arms, otherwise) => self.run_branches(arms, otherwise.as_deref())?,
             CodeKind::Return(value) => {
-                let value = self.bind(value.as_ref().ok_or_else(|| Diagnostic::error("this `return` needs a value"))?)?;
+                let value =
+                    self.bind(value.as_ref().ok_or_else(|| Diagnostic::error("this `return` needs a value"))?)?;
                 let block = self.block.as_mut().expect("a statement is in a block");
                 block.returns.push((std::mem::replace(&mut block.reach, Reach::None), value));
             }
@@ -100,8 +101,11 @@ impl Binder<'_> {
         }
         otherwise.map(|body| self.run(body)).transpose()?;
         exits.push(self.reach());
-        let open = exits.into_iter().filter_map(|exit| if let Reach::Where(condition) = exit { Some(condition) } else { None });
-        let reach = Expr::junction(Op::Or, open.collect()).map_or(Reach::None, |any| Reach::Where(self.bind_in_block(any)));
+        let open = exits
+            .into_iter()
+            .filter_map(|exit| if let Reach::Where(condition) = exit { Some(condition) } else { None });
+        let reach =
+            Expr::junction(Op::Or, open.collect()).map_or(Reach::None, |any| Reach::Where(self.bind_in_block(any)));
         self.set_reach(reach);
         Ok(())
     }
@@ -166,7 +170,9 @@ impl Binder<'_> {
 
     fn assignable(&self, name: &Name) -> Result<usize> {
         let index = self.local(&name.text).ok_or_else(|| {
-            Diagnostic::error(format!("`{name}` is not a local, so it cannot be assigned")).at(name.span).help("to compare, write `==`")
+            Diagnostic::error(format!("`{name}` is not a local, so it cannot be assigned"))
+                .at(name.span)
+                .help("to compare, write `==`")
         })?;
         match &self.block {
             Some(block) if index >= block.own_locals => Ok(index),
@@ -180,8 +186,15 @@ impl Binder<'_> {
         Ok(self.locals[local].1.clone())
     }
 
-    pub(super) fn assignment(&mut self, target: &ast::Expr, operator: Option<Arithmetic>, value: &ast::Expr) -> Result<Typed> {
-        let ExprKind::Name(name, _) = &target.kind else { return Err(needs_dotnet("assigning to a member or an item")) };
+    pub(super) fn assignment(
+        &mut self,
+        target: &ast::Expr,
+        operator: Option<Arithmetic>,
+        value: &ast::Expr,
+    ) -> Result<Typed> {
+        let ExprKind::Name(name, _) = &target.kind else {
+            return Err(needs_dotnet("assigning to a member or an item"));
+        };
         let local = self.assignable(name)?;
         let old = self.locals[local].1.clone();
         let mut value = self.bind(value)?;

@@ -20,7 +20,12 @@ impl Binder<'_> {
         Ok(Typed::of(test(op, bound, span)))
     }
 
-    pub(super) fn conditional(&mut self, arms: &[(ast::Expr, ast::Expr)], otherwise: &ast::Expr, span: Span) -> Result<Typed> {
+    pub(super) fn conditional(
+        &mut self,
+        arms: &[(ast::Expr, ast::Expr)],
+        otherwise: &ast::Expr,
+        span: Span,
+    ) -> Result<Typed> {
         let reach = self.reach();
         let mut bound = Vec::new();
         for (condition, value) in arms {
@@ -34,13 +39,14 @@ impl Binder<'_> {
         let mut tail = Tail::new(Op::Case, self.bind(otherwise)?, span);
         self.set_reach(reach);
         for (condition, value) in bound.into_iter().rev() {
-            let ty = if widens(&value.ty, &tail.last.ty) || (!tail.converts(&value.ty) && converts(&value, &tail.last.ty)) {
-                tail.last.ty.clone()
-            } else if tail.converts(&value.ty) {
-                value.ty.clone()
-            } else {
-                return Err(unlike_results("?:", &value.ty, &tail.last.ty).at(value.span().to(span)));
-            };
+            let ty =
+                if widens(&value.ty, &tail.last.ty) || (!tail.converts(&value.ty) && converts(&value, &tail.last.ty)) {
+                    tail.last.ty.clone()
+                } else if tail.converts(&value.ty) {
+                    value.ty.clone()
+                } else {
+                    return Err(unlike_results("?:", &value.ty, &tail.last.ty).at(value.span().to(span)));
+                };
             tail = tail.converted(&ty)?;
             tail.before.extend([converted(value, &ty)?.expr, condition]);
         }
@@ -68,7 +74,9 @@ impl Binder<'_> {
             let (mut conditions, mut values) = (Vec::new(), Vec::new());
             for (when, then) in &case.arms {
                 conditions.push(match &subject {
-                    Some(subject) => binder.bind(when).and_then(|when| binder.compare(Comparison::Equal, subject.clone(), when))?,
+                    Some(subject) => {
+                        binder.bind(when).and_then(|when| binder.compare(Comparison::Equal, subject.clone(), when))?
+                    }
                     None => binder.condition(when)?,
                 });
                 values.push(binder.bind(then)?);

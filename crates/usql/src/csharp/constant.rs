@@ -92,7 +92,7 @@ impl Folder<'_> {
         self.scope.truncate(outer);
         if reach <= outer {
             // `ThenBy` reads the keys of the call that is its receiver.
-            let refines = matches!(&expr.op, Op::Call(function) if function.id.contains(".ThenBy"));
+            let refines = matches!(&expr.op, Op::Call(function) if function.name().starts_with("ThenBy"));
             for index in constants.into_iter().filter(|&index| !refines || index > 0) {
                 self.fold(&mut expr.args[index])?;
             }
@@ -114,7 +114,9 @@ impl Folder<'_> {
 }
 
 fn is_refusal(error: &Diagnostic) -> bool {
-    [limits::VALUE_BYTES, limits::VALUE_ITEMS, limits::BACKTRACKING].iter().any(|limit| error.help.as_deref() == Some(limit.cure))
+    [limits::VALUE_BYTES, limits::VALUE_ITEMS, limits::BACKTRACKING]
+        .iter()
+        .any(|limit| error.help.as_deref() == Some(limit.cure))
 }
 
 /// `+` is bound a pair at a time, so that `GROUP BY a + b` matches the start of `a + b + c`.

@@ -124,10 +124,17 @@ fn cast_with(expr: Expr, to: &Type, overflow: Overflow) -> Expr {
 pub(super) fn boxed(value: Typed) -> Result<Expr> {
     match value.ty.plain() {
         Ty::Null | Ty::Scalar(_) => Ok(value.expr),
-        Ty::Library(class, _) if matches!(class.0.shape, Shape::Object | Shape::Enum { .. }) => Ok(class.0.boxed(value.expr)),
+        Ty::Library(class, _) if matches!(class.0.shape, Shape::Object | Shape::Enum { .. }) => {
+            Ok(class.0.boxed(value.expr))
+        }
         _ => {
             let span = value.span();
-            let own = value.ty.lineage().iter().flat_map(|ty| members(ty.name(), "ToString")).find(|member| member.signature.parameters.is_empty());
+            let own = value
+                .ty
+                .lineage()
+                .iter()
+                .flat_map(|ty| members(ty.name(), "ToString"))
+                .find(|member| member.signature.parameters.is_empty());
             let own = own.ok_or_else(|| needs_dotnet(format!("a `{}` used as an `object`", value.ty)).at(span))?;
             Ok(Expr::new(Op::Call(own.function()), vec![value.expr], Type::STRING, span))
         }

@@ -27,27 +27,40 @@ impl Binder<'_> {
             (Ty::Array(item), Some(items), _) => {
                 let stated = new.length.as_ref().map(|length| self.value_as(length, &Ty::LONG)).transpose()?;
                 if stated.is_some_and(|stated| stated.as_i64() != i64::try_from(items.len()).ok()) {
-                    return Err(Diagnostic::error(format!("this array's length is not that of its {} items", items.len())));
+                    return Err(Diagnostic::error(format!(
+                        "this array's length is not that of its {} items",
+                        items.len()
+                    )));
                 }
                 self.array(items, item, &ty, span)
             }
             (Ty::Array(item), None, _) => {
-                let length = new.length.as_ref().ok_or_else(|| Diagnostic::error("an array needs a length or its items"))?;
+                let length =
+                    new.length.as_ref().ok_or_else(|| Diagnostic::error("an array needs a length or its items"))?;
                 let arguments = vec![item.default_value(span)?, self.bind(length)?];
                 let repeated = self.call_static(&Ty::named("Enumerable", Vec::new()), "Repeat", arguments, span)?;
                 let is_list = repeated.expr.ty == ty.ir()?;
-                is_list.then(|| Typed::new(repeated.expr, ty.clone())).ok_or_else(|| needs_dotnet("a `byte[]` of a given length"))
+                is_list
+                    .then(|| Typed::new(repeated.expr, ty.clone()))
+                    .ok_or_else(|| needs_dotnet("a `byte[]` of a given length"))
             }
             (_, Some(items), []) => self.collection(items, &ty, span),
             (_, Some(_), _) => Err(needs_dotnet("a constructor with both arguments and an initialiser")),
             (Ty::Func(..) | Ty::Nullable(_), None, [argument]) => self.bind_as(&argument.value, &ty),
             (_, None, []) if !ty.is_nullable() || ty.is_lifted() => ty.default_value(span),
-            (_, None, []) if matches!(ty.shape(), Some(Shape::Sequence | Shape::Map)) => self.collection(&[], &ty, span),
+            (_, None, []) if matches!(ty.shape(), Some(Shape::Sequence | Shape::Map)) => {
+                self.collection(&[], &ty, span)
+            }
             (Ty::Record(..), None, arguments) => self.filled(ty, arguments, span),
             (_, None, arguments) => {
                 let arguments = self.arguments(arguments)?;
                 let name = Name { text: CONSTRUCTOR.into(), span };
-                self.resolve(Method { owner: ty, receiver: None, name, type_arguments: Vec::new() }, &[Form::Constructor], arguments, span)
+                self.resolve(
+                    Method { owner: ty, receiver: None, name, type_arguments: Vec::new() },
+                    &[Form::Constructor],
+                    arguments,
+                    span,
+                )
             }
         }
     }
@@ -63,7 +76,9 @@ impl Binder<'_> {
             _ => return Err(needs_dotnet(format!("an initialiser of `{ty}`"))),
         };
         let entries = items.iter().map(|item| match &item.kind {
-            ExprKind::List(pair) if pair.len() == 2 => self.struct_of(entry.clone(), pair.iter(), item.span).map(|entry| entry.expr),
+            ExprKind::List(pair) if pair.len() == 2 => {
+                self.struct_of(entry.clone(), pair.iter(), item.span).map(|entry| entry.expr)
+            }
             _ => self.bind_as(item, &entry).map(|entry| entry.expr),
         });
         let entries = array_of(entries.collect::<Result<_>>()?, &Ty::Array(Box::new(entry)), span)?;
@@ -100,7 +115,13 @@ impl Binder<'_> {
         self.named_tuple(record, vec![None; items.len()], items, span)
     }
 
-    fn named_tuple(&mut self, record: Record, names: Vec<Option<Name>>, items: &[ast::Argument], span: Span) -> Result<Typed> {
+    fn named_tuple(
+        &mut self,
+        record: Record,
+        names: Vec<Option<Name>>,
+        items: &[ast::Argument],
+        span: Span,
+    ) -> Result<Typed> {
         if items.is_empty() {
             return Err(needs_dotnet("a tuple or an anonymous type with no members"));
         }
@@ -117,7 +138,8 @@ impl Binder<'_> {
                 Piece::Text(text) => template.push_str(&text.replace('{', "{{").replace('}', "}}")),
                 Piece::Hole { value, alignment, format } => {
                     let width = alignment.as_ref().map(|width| self.value_as(width, &Ty::INT)).transpose()?;
-                    let width = width.and_then(|width| width.as_i64()).map(|width| format!(",{width}")).unwrap_or_default();
+                    let width =
+                        width.and_then(|width| width.as_i64()).map(|width| format!(",{width}")).unwrap_or_default();
                     let format = format.as_ref().map(|format| format!(":{format}")).unwrap_or_default();
                     write!(template, "{{{}{width}{format}}}", values.len()).expect("a string takes any text");
                     values.push(self.bind_as(value, &Ty::named("object", Vec::new()))?);

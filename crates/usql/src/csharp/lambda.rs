@@ -94,13 +94,18 @@ impl Binder<'_> {
             values.push(Typed::new(local, ty.clone()));
         }
         let result = match source {
-            Source::Group(method) => {
-                self.resolve(Method::clone(method), &[Form::Method], values.into_iter().map(Argument::of).collect(), span)?
-            }
+            Source::Group(method) => self.resolve(
+                Method::clone(method),
+                &[Form::Method],
+                values.into_iter().map(Argument::of).collect(),
+                span,
+            )?,
             Source::Lambda(lambda) => {
                 let own = self.locals.len();
                 for ((stated, name), value) in lambda.parameters.iter().zip(values) {
-                    if let Some(ty) = stated.as_ref().map(|ty| self.type_of(ty)).transpose()?.filter(|ty| *ty != value.ty) {
+                    if let Some(ty) =
+                        stated.as_ref().map(|ty| self.type_of(ty)).transpose()?.filter(|ty| *ty != value.ty)
+                    {
                         return Err(mismatch(&ty, &value.ty).at(name.span));
                     }
                     self.locals.push((name.clone(), value));
@@ -141,7 +146,12 @@ impl Binder<'_> {
             return Err(Diagnostic::error(format!("a `{}` cannot be called", callee.ty)));
         };
         if inputs.len() != arguments.len() {
-            return Err(Diagnostic::error(format!("a `{}` takes {} arguments, not {}", callee.ty, inputs.len(), arguments.len())));
+            return Err(Diagnostic::error(format!(
+                "a `{}` takes {} arguments, not {}",
+                callee.ty,
+                inputs.len(),
+                arguments.len()
+            )));
         }
         let (Op::Lambda(ids), Ok([body])) = (callee.expr.op, <[Expr; 1]>::try_from(callee.expr.args)) else {
             return Err(needs_dotnet("a delegate that is chosen at run time"));

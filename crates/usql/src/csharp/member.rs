@@ -49,7 +49,9 @@ impl Binder<'_> {
 
     /// What the expression starts with, and how many suffixes are part of that.
     fn head(&mut self, head: &ast::Expr, suffixes: &[Suffix]) -> Result<(Operand, usize)> {
-        let (ExprKind::Name(name, _) | ExprKind::Variable(name)) = &head.kind else { return Ok((self.operand(head)?, 0)) };
+        let (ExprKind::Name(name, _) | ExprKind::Variable(name)) = &head.kind else {
+            return Ok((self.operand(head)?, 0));
+        };
         let value = |expr: Expr, taken: usize| Ok((Operand::Value(Typed::of(expr)), taken));
         match (&*name.text, &suffixes[0].kind, suffixes.get(1)) {
             _ if self.local(&name.text).is_some() => {}
@@ -100,7 +102,8 @@ impl Binder<'_> {
             (SuffixKind::Index(arguments), _) => {
                 let receiver = self.value_of(operand, start)?;
                 let name = Name { text: INDEXER.into(), span: link[0].span };
-                let method = Method { owner: receiver.ty.clone(), receiver: Some(receiver), name, type_arguments: Vec::new() };
+                let method =
+                    Method { owner: receiver.ty.clone(), receiver: Some(receiver), name, type_arguments: Vec::new() };
                 self.call(method, arguments, span)
             }
             (SuffixKind::IfNotNull, _) => self.value_of(operand, start),
@@ -131,30 +134,41 @@ impl Binder<'_> {
             return Ok(Operand::Value(value));
         }
         let forms = |form: Form| {
-            owners(&method.owner).iter().flat_map(|owner| members(owner.name(), &name.text)).any(|member| member.signature.form == form)
+            owners(&method.owner)
+                .iter()
+                .flat_map(|owner| members(owner.name(), &name.text))
+                .any(|member| member.signature.form == form)
         };
         let is_constant = forms(Form::Constant);
         if is_constant || forms(Form::Property) {
             let value = self.resolve(method, &[Form::Property, Form::Constant], Vec::new(), span)?;
             return self.constant_if(is_constant, value).map(Operand::Value);
         }
-        if forms(Form::Method) { Ok(Operand::Method(Box::new(method))) } else { Err(self.unknown_member(&method, false)) }
+        if forms(Form::Method) {
+            Ok(Operand::Method(Box::new(method)))
+        } else {
+            Err(self.unknown_member(&method, false))
+        }
     }
 
     fn call(&mut self, mut method: Method, arguments: &[ast::Argument], span: Span) -> Result<Typed> {
         match (&*method.name.text, &method.owner, method.receiver.take()) {
             ("Invoke", Ty::Func(..), Some(callee)) => self.invoke(callee, arguments, span),
             ("GetValueOrDefault", Ty::Nullable(plain), Some(value)) if arguments.len() <= 1 => {
-                let default = arguments.first().map_or_else(|| plain.default_value(span), |given| self.bind_as(&given.value, plain))?;
+                let default = arguments
+                    .first()
+                    .map_or_else(|| plain.default_value(span), |given| self.bind_as(&given.value, plain))?;
                 Typed::operation(Op::Coalesce, vec![value.expr, default.expr], default.ty, span)
             }
-            ("Create", Ty::Record(record @ (Record::Tuple | Record::ValueTuple), _), None) => match method.type_arguments.len() {
-                0 => self.tuple_of(*record, arguments, span),
-                _ => {
-                    let items = method.type_arguments.into_iter().map(|ty| (None, ty)).collect();
-                    self.filled(super::name::tuple(*record, items), arguments, span)
+            ("Create", Ty::Record(record @ (Record::Tuple | Record::ValueTuple), _), None) => {
+                match method.type_arguments.len() {
+                    0 => self.tuple_of(*record, arguments, span),
+                    _ => {
+                        let items = method.type_arguments.into_iter().map(|ty| (None, ty)).collect();
+                        self.filled(super::name::tuple(*record, items), arguments, span)
+                    }
                 }
-            },
+            }
             (.., receiver) => {
                 let mut arguments = self.arguments(arguments)?;
                 method.receiver = receiver;
@@ -164,7 +178,8 @@ impl Binder<'_> {
                     && let Some(source) = arguments.first().and_then(Argument::value).cloned()
                 {
                     arguments.remove(0);
-                    method.owner = source.ty.item().map_or(source.ty.clone(), |item| Ty::named("IEnumerable", vec![item]));
+                    method.owner =
+                        source.ty.item().map_or(source.ty.clone(), |item| Ty::named("IEnumerable", vec![item]));
                     method.receiver = Some(source);
                 }
                 self.resolve(method, &[Form::Method, Form::Indexer], arguments, span)
@@ -208,7 +223,9 @@ impl Binder<'_> {
     fn unknown_function(&self, name: &Name) -> Diagnostic {
         let upper = name.text.to_ascii_uppercase();
         let cure = match upper.as_str() {
-            "COUNT" | "SUM" | "AVG" | "MIN" | "MAX" | "RANK" | "ROW_NUMBER" => format!("keywords are upper case: write `{upper}`"),
+            "COUNT" | "SUM" | "AVG" | "MIN" | "MAX" | "RANK" | "ROW_NUMBER" => {
+                format!("keywords are upper case: write `{upper}`")
+            }
             "COALESCE" | "ISNULL" => "write `value ?? fallback`".to_owned(),
             "CAST" | "CONVERT" => "write a C# cast, such as `(int) value`".to_owned(),
             _ => "a scalar function is a C# method, such as `text.ToUpper()` or `Math.Abs(n)`".to_owned(),

@@ -209,9 +209,8 @@ impl<'e> Binder<'e> {
             ExprKind::Aggregate(call) => self.environment.aggregate(call, span).map(Typed::of),
             ExprKind::PartitionExists(table, _) => Err(crate::script::absent_object("table", table)),
             ExprKind::Foreign(construct) => Err(needs_dotnet(construct)),
-            ExprKind::Lambda(_) => {
-                Err(Diagnostic::error("a lambda has no type of its own").help("cast it to a `Func<...>`, or declare it as one"))
-            }
+            ExprKind::Lambda(_) => Err(Diagnostic::error("a lambda has no type of its own")
+                .help("cast it to a `Func<...>`, or declare it as one")),
             ExprKind::List(_) => Err(Diagnostic::error("a list in braces needs a type").help("write `new[] { ... }`")),
             ExprKind::Out(..) => Err(Diagnostic::error("`out` marks an argument of a method")),
         };
@@ -244,7 +243,11 @@ impl<'e> Binder<'e> {
         let (level, mut bindings) = (self.level, Bindings::default());
         let result = self.without_effects(|binder| body(binder, &mut bindings));
         self.level = level;
-        result.map(|value| Typed { constant: value.constant && bindings.ids.is_empty(), expr: bindings.around(value.expr), ..value })
+        result.map(|value| Typed {
+            constant: value.constant && bindings.ids.is_empty(),
+            expr: bindings.around(value.expr),
+            ..value
+        })
     }
 
     /// Applies each step to the result of those before it, in a tree of bounded depth.
@@ -254,7 +257,9 @@ impl<'e> Binder<'e> {
         steps: &[S],
         apply: impl Fn(&mut Self, Typed, &S) -> Result<Typed>,
     ) -> Result<Typed> {
-        let run = |binder: &mut Self, value: Typed, steps: &[S]| steps.iter().try_fold(value, |value, step| apply(binder, value, step));
+        let run = |binder: &mut Self, value: Typed, steps: &[S]| {
+            steps.iter().try_fold(value, |value, step| apply(binder, value, step))
+        };
         if steps.len() <= CHAIN_DEPTH {
             return run(self, first, steps);
         }

@@ -58,7 +58,8 @@ impl Imports {
             TypeKind::Array(item, 1) => Ok(Ty::Array(Box::new(inner(item)?))),
             TypeKind::Array(..) => Err(needs_dotnet("an array of several dimensions")),
             TypeKind::Tuple(items) => {
-                let items = items.iter().map(|(ty, name)| Ok((name.as_ref().map(|name| name.text.clone()), inner(ty)?)));
+                let items =
+                    items.iter().map(|(ty, name)| Ok((name.as_ref().map(|name| name.text.clone()), inner(ty)?)));
                 Ok(tuple(Record::ValueTuple, items.collect::<Result<_>>()?))
             }
             TypeKind::Named(path, arguments) => {
@@ -80,7 +81,9 @@ impl Imports {
         }
         if let Some(target) = self.aliases.get(&names[0].text).filter(|_| aliased) {
             return match &target.kind {
-                TypeKind::Named(path, given) if given.is_empty() => self.find(&[&path.parts, &names[1..]].concat(), arguments, false),
+                TypeKind::Named(path, given) if given.is_empty() => {
+                    self.find(&[&path.parts, &names[1..]].concat(), arguments, false)
+                }
                 _ if names.len() == 1 => self.resolve_within(target, false).map(Some),
                 _ => Ok(None),
             };
@@ -118,7 +121,9 @@ impl Imports {
         let is_lower = name.starts_with(char::is_lowercase) && !name.contains('.') && name != "dynamic";
         let near = closest(name, library_types().iter().map(|ty| ty.name));
         match habit.filter(|_| !self.user_code).or(near.filter(|near| is_lower || near.eq_ignore_ascii_case(name))) {
-            Some(meant) => Diagnostic::error(format!("there is no type `{name}`")).help(format!("did you mean `{meant}`?")),
+            Some(meant) => {
+                Diagnostic::error(format!("there is no type `{name}`")).help(format!("did you mean `{meant}`?"))
+            }
             None if is_lower && !self.user_code => Diagnostic::error(format!("there is no type `{name}`")),
             None => needs_dotnet(format!("the type `{name}`")),
         }
@@ -127,7 +132,9 @@ impl Imports {
 
 /// A tuple whose unnamed items take C#'s names.
 pub(super) fn tuple(record: Record, items: Vec<(Option<Arc<str>>, Ty)>) -> Ty {
-    let named = |(index, (name, ty)): (usize, (Option<Arc<str>>, Ty))| (name.unwrap_or_else(|| format!("Item{}", index + 1).into()), ty);
+    let named = |(index, (name, ty)): (usize, (Option<Arc<str>>, Ty))| {
+        (name.unwrap_or_else(|| format!("Item{}", index + 1).into()), ty)
+    };
     Ty::Record(record, items.into_iter().enumerate().map(named).collect())
 }
 
@@ -160,9 +167,8 @@ impl Binder<'_> {
             Operand::Value(value) => return Ok(value),
             Operand::Unknown(names) => self.unknown_name(&names),
             Operand::Type(ty) => Diagnostic::error(format!("`{ty}` is a type, not a value")),
-            Operand::Method(method) => {
-                Diagnostic::error(format!("`{}` is a method", method.name)).help(format!("call it: `{}()`", method.name))
-            }
+            Operand::Method(method) => Diagnostic::error(format!("`{}` is a method", method.name))
+                .help(format!("call it: `{}()`", method.name)),
         };
         Err(error.at(span))
     }
@@ -174,7 +180,8 @@ impl Binder<'_> {
         let is_imported = is_known_root(&first.text) || imports.aliases.contains_key(&first.text);
         let could_be_type = imports.user_code || (column.help.is_none() && first.text.starts_with(char::is_uppercase));
         if names.len() == 1 || !(is_imported || could_be_type) {
-            let as_type = library_types().iter().find(|ty| names.len() > 1 && ty.name.eq_ignore_ascii_case(&first.text));
+            let as_type =
+                library_types().iter().find(|ty| names.len() > 1 && ty.name.eq_ignore_ascii_case(&first.text));
             return as_type.map_or(column, |_| imports.unknown_type(&first.text).at(first.span));
         }
         let as_type = imports.unknown_type(&first.text);

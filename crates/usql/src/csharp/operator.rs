@@ -38,7 +38,8 @@ pub(super) fn operand_as(value: Typed, ty: &Ty) -> Result<Expr> {
 impl Binder<'_> {
     pub(super) fn prefix(&mut self, operator: Prefix, operand: &ast::Expr, span: Span) -> Result<Typed> {
         // The least `int` and `long` have no positive literal of their own type.
-        if let (Prefix::Minus, ExprKind::Literal(Literal::Integer { value, unsigned: false, long })) = (operator, &operand.kind)
+        if let (Prefix::Minus, ExprKind::Literal(Literal::Integer { value, unsigned: false, long })) =
+            (operator, &operand.kind)
             && let Ok(number) = i64::try_from(-i128::from(*value))
         {
             let kind = if !long && integer_value(number, &Kind::I32).is_some() { Kind::I32 } else { Kind::I64 };
@@ -49,9 +50,13 @@ impl Binder<'_> {
         let refusal = Diagnostic::error(format!("`{symbol}` does not apply to `{}`", value.ty));
         let ty = match (operator, value.ty.plain()) {
             (Prefix::Not, Ty::Scalar(Kind::Bool)) => return Ok(Typed::new(not(value.expr), value.ty)),
-            (Prefix::Minus | Prefix::Plus, Ty::Scalar(Kind::TimeSpan)) => return self.library_operator(symbol, vec![value], refusal),
+            (Prefix::Minus | Prefix::Plus, Ty::Scalar(Kind::TimeSpan)) => {
+                return self.library_operator(symbol, vec![value], refusal);
+            }
             (Prefix::Not, _) | (Prefix::Minus, Ty::Scalar(Kind::U64)) | (_, Ty::Null) => None,
-            (Prefix::Minus, Ty::Scalar(Kind::U32)) => Some(if value.ty.is_lifted() { Ty::LONG.or_null() } else { Ty::LONG }),
+            (Prefix::Minus, Ty::Scalar(Kind::U32)) => {
+                Some(if value.ty.is_lifted() { Ty::LONG.or_null() } else { Ty::LONG })
+            }
             (Prefix::Complement, plain) if plain.is_enum() => Some(value.ty.clone()),
             (Prefix::Complement, _) => promoted(&[&value]).filter(|ty| ty.numeric().is_some_and(Kind::is_integer)),
             _ => promoted(&[&value]),
@@ -85,16 +90,19 @@ impl Binder<'_> {
                 let refusal = inapplicable(symbol, &left.ty, &right.ty).at(span);
                 return self.library_operator(symbol, vec![left, right], refusal);
             }
-            ShiftLeft | ShiftRight => {
-                promoted(&[&left]).filter(|ty| is_integer(ty) && converts(&right, &int)).map(|ty| [ty.clone(), int, lifted(&ty)])
-            }
+            ShiftLeft | ShiftRight => promoted(&[&left])
+                .filter(|ty| is_integer(ty) && converts(&right, &int))
+                .map(|ty| [ty.clone(), int, lifted(&ty)]),
             BitAnd | BitOr | BitXor => {
-                let flags = compared_type(&[&left, &right]).filter(|ty| *ty.plain() == Ty::BOOL || ty.plain().is_enum());
+                let flags =
+                    compared_type(&[&left, &right]).filter(|ty| *ty.plain() == Ty::BOOL || ty.plain().is_enum());
                 flags.or_else(|| promoted(&[&left, &right]).filter(is_integer)).map(|ty| [ty.clone(), ty.clone(), ty])
             }
             Subtract if first.is_enum() && first == second => Some([left.ty.clone(), right.ty.clone(), int]),
             Add | Subtract if first.is_enum() && converts(&right, &int) => Some([left.ty.clone(), int, lifted(first)]),
-            Add | Subtract if second.is_enum() && converts(&left, &int) => Some([int, right.ty.clone(), lifted(second)]),
+            Add | Subtract if second.is_enum() && converts(&left, &int) => {
+                Some([int, right.ty.clone(), lifted(second)])
+            }
             _ => promoted(&[&left, &right]).map(|ty| [ty.clone(), ty.clone(), ty]),
         };
         let [first, second, ty] = types.ok_or_else(|| inapplicable(symbol, &left.ty, &right.ty).at(span))?;

@@ -9,8 +9,8 @@ use super::conversion::{boxed, converts, mismatch, widens};
 use super::creation::array_of;
 use super::lambda::Callable;
 use super::name::{Method, Operand};
-use super::{Binder, Ty, Typed, converted, needs_dotnet};
 use super::ty::Substitution;
+use super::{Binder, Ty, Typed, converted, needs_dotnet};
 use crate::syntax::ast::{self, ExprKind, Name, TypeKind};
 
 pub(super) struct Argument {
@@ -23,7 +23,11 @@ enum Passed {
     Value(Typed),
     Callable(Callable),
     /// The variable of an `out` argument, whether it is declared there, and its type unless that is `var`.
-    Out { name: Name, declares: bool, ty: Option<Ty> },
+    Out {
+        name: Name,
+        declares: bool,
+        ty: Option<Ty>,
+    },
 }
 
 impl Argument {
@@ -82,9 +86,16 @@ impl Binder<'_> {
             let passed = match &value.without_parentheses().kind {
                 ExprKind::Lambda(lambda) => Passed::Callable(Callable::lambda(lambda.clone(), value.span)),
                 ExprKind::Out(ty, name) => {
-                    let stated = ty.as_ref().filter(|ty| !matches!(&ty.kind, TypeKind::Named(path, _) if &*path.last().text == "var"));
-                    let existing = self.local(&name.text).filter(|_| ty.is_none()).map(|local| self.locals[local].1.ty.clone());
-                    Passed::Out { name: name.clone(), declares: ty.is_some(), ty: stated.map(|ty| self.type_of(ty)).transpose()?.or(existing) }
+                    let stated = ty
+                        .as_ref()
+                        .filter(|ty| !matches!(&ty.kind, TypeKind::Named(path, _) if &*path.last().text == "var"));
+                    let existing =
+                        self.local(&name.text).filter(|_| ty.is_none()).map(|local| self.locals[local].1.ty.clone());
+                    Passed::Out {
+                        name: name.clone(),
+                        declares: ty.is_some(),
+                        ty: stated.map(|ty| self.type_of(ty)).transpose()?.or(existing),
+                    }
                 }
                 _ => match self.operand(value)? {
                     Operand::Method(method) => Passed::Callable(Callable::group(*method, value.span)),
@@ -102,7 +113,12 @@ impl Binder<'_> {
 
     /// Calls a static method of the library, or a constructor, with values.
     pub(crate) fn call_static(&mut self, owner: &Ty, name: &str, values: Vec<Typed>, span: Span) -> Result<Typed> {
-        let method = Method { owner: owner.clone(), receiver: None, name: Name { text: name.into(), span }, type_arguments: Vec::new() };
+        let method = Method {
+            owner: owner.clone(),
+            receiver: None,
+            name: Name { text: name.into(), span },
+            type_arguments: Vec::new(),
+        };
         self.resolve(method, &[Form::Method, Form::Operator], values.into_iter().map(Argument::of).collect(), span)
     }
 
@@ -112,7 +128,13 @@ impl Binder<'_> {
     }
 
     /// Calls the best overload of the nearest type that has one which fits.
-    pub(super) fn resolve(&mut self, method: Method, forms: &[Form], mut arguments: Vec<Argument>, span: Span) -> Result<Typed> {
+    pub(super) fn resolve(
+        &mut self,
+        method: Method,
+        forms: &[Form],
+        mut arguments: Vec<Argument>,
+        span: Span,
+    ) -> Result<Typed> {
         let (mut tried, mut misfits) = (Vec::new(), Vec::new());
         for owner in owners(&method.owner) {
             let mut best: Option<Candidate> = None;
@@ -131,7 +153,9 @@ impl Binder<'_> {
                     fit = self.fit(member, &owner, &method, &mut arguments, true);
                 }
                 match fit {
-                    Ok(candidate) if best.as_ref().is_none_or(|best| is_better(&candidate, best, &arguments)) => best = Some(candidate),
+                    Ok(candidate) if best.as_ref().is_none_or(|best| is_better(&candidate, best, &arguments)) => {
+                        best = Some(candidate)
+                    }
                     Ok(_) => {}
                     Err(misfit) => misfits.push(misfit),
                 }
@@ -143,7 +167,14 @@ impl Binder<'_> {
         Err(self.no_overload(&method, &tried, misfits, &arguments).at(span))
     }
 
-    fn fit(&mut self, member: &'static Member, owner: &Ty, method: &Method, arguments: &mut [Argument], expanded: bool) -> Result<Candidate, Misfit> {
+    fn fit(
+        &mut self,
+        member: &'static Member,
+        owner: &Ty,
+        method: &Method,
+        arguments: &mut [Argument],
+        expanded: bool,
+    ) -> Result<Candidate, Misfit> {
         let signature = &member.signature;
         let places = places(member, arguments, expanded).ok_or(Misfit::Shape)?;
         let mut given = Substitution::new();
@@ -154,7 +185,10 @@ impl Binder<'_> {
         // An extension method's type arguments begin with those that its receiver gives.
         let stated = &method.type_arguments;
         if !stated.is_empty() {
-            let own = stated.len().checked_sub(signature.generics.len()).filter(|&skipped| skipped == 0 || skipped == given.len());
+            let own = stated
+                .len()
+                .checked_sub(signature.generics.len())
+                .filter(|&skipped| skipped == 0 || skipped == given.len());
             given.extend(signature.generics.iter().copied().zip(stated[own.ok_or(Misfit::Shape)?..].iter().cloned()));
         }
         let fixed = given.len();
@@ -168,7 +202,8 @@ impl Binder<'_> {
             }
         }
         for (argument, &place) in arguments.iter_mut().zip(&places) {
-            if let (Passed::Callable(callable), TypeRef::Func(inputs, result)) = (&mut argument.passed, pattern(place)) {
+            if let (Passed::Callable(callable), TypeRef::Func(inputs, result)) = (&mut argument.passed, pattern(place))
+            {
                 let inputs = inputs.iter().map(|input| Ty::substituted(input, &given)).collect::<Option<Vec<_>>>();
                 let inputs = inputs.filter(|inputs| callable.takes(inputs.len())).ok_or(Misfit::Shape)?;
                 if let Some(ty) = self.body_of(callable, &inputs).map_err(Misfit::Body)?.result_type() {
@@ -181,9 +216,14 @@ impl Binder<'_> {
             let target = Ty::substituted(pattern(place), &given).ok_or(Misfit::Shape)?;
             match (&mut argument.passed, &target, signature.parameters[place].mode == Mode::Out) {
                 (Passed::Value(value), _, false) if converts(value, &target) => {}
-                (Passed::Value(value), _, false) => return Err(Misfit::Argument(mismatch(&value.ty, &target).at(argument.span))),
+                (Passed::Value(value), _, false) => {
+                    return Err(Misfit::Argument(mismatch(&value.ty, &target).at(argument.span)));
+                }
                 (Passed::Callable(callable), Ty::Func(inputs, result), _) => {
-                    self.body_of(callable, inputs).map_err(Misfit::Body)?.check_result(result).map_err(Misfit::Argument)?;
+                    self.body_of(callable, inputs)
+                        .map_err(Misfit::Body)?
+                        .check_result(result)
+                        .map_err(Misfit::Argument)?;
                 }
                 (Passed::Out { ty, .. }, _, true) if ty.as_ref().is_none_or(|ty| *ty == target) => {}
                 _ => return Err(Misfit::Shape),
@@ -194,9 +234,16 @@ impl Binder<'_> {
         Ok(Candidate { member, targets, expanded, given })
     }
 
-    fn emit(&mut self, chosen: Candidate, receiver: Option<Typed>, arguments: Vec<Argument>, span: Span) -> Result<Typed> {
+    fn emit(
+        &mut self,
+        chosen: Candidate,
+        receiver: Option<Typed>,
+        arguments: Vec<Argument>,
+        span: Span,
+    ) -> Result<Typed> {
         let signature = &chosen.member.signature;
-        let resolved = |pattern: &TypeRef| Ty::substituted(pattern, &chosen.given).expect("a member that fits has all its types");
+        let resolved =
+            |pattern: &TypeRef| Ty::substituted(pattern, &chosen.given).expect("a member that fits has all its types");
         let mut args = Vec::new();
         if let Some(receiver) = receiver {
             args.push(if signature.owner.name() == "object" { boxed(receiver)? } else { receiver.expr });
@@ -207,8 +254,12 @@ impl Binder<'_> {
         for ((place, target), argument) in ordered {
             let is_spread = chosen.expanded && signature.parameters[*place].mode == Mode::Params;
             let arg = match (argument.passed, target) {
-                (Passed::Callable(mut callable), Ty::Func(inputs, result)) => self.body_of(&mut callable, inputs)?.clone().lambda(result)?,
-                (Passed::Value(value), _) if target.name() == "IEnumerable" && value.ty != Ty::Null && !is_spread => value.expr,
+                (Passed::Callable(mut callable), Ty::Func(inputs, result)) => {
+                    self.body_of(&mut callable, inputs)?.clone().lambda(result)?
+                }
+                (Passed::Value(value), _) if target.name() == "IEnumerable" && value.ty != Ty::Null && !is_spread => {
+                    value.expr
+                }
                 (Passed::Value(value), _) => converted(value, target)?.expr,
                 (Passed::Out { name, declares, .. }, _) => {
                     out = Some((name, declares, target));
@@ -226,12 +277,20 @@ impl Binder<'_> {
         }
         let call = Op::Call(chosen.member.function());
         match out {
-            Some((name, declares, ty)) => self.try_parse(Expr::new(call, args, ty.or_null().ir()?, span), &name, declares, ty),
+            Some((name, declares, ty)) => {
+                self.try_parse(Expr::new(call, args, ty.or_null().ir()?, span), &name, declares, ty)
+            }
             None => Typed::operation(call, args, resolved(&signature.result).within_limit()?, span),
         }
     }
 
-    fn no_overload(&self, method: &Method, tried: &[&Member], misfits: Vec<Misfit>, arguments: &[Argument]) -> Diagnostic {
+    fn no_overload(
+        &self,
+        method: &Method,
+        tried: &[&Member],
+        misfits: Vec<Misfit>,
+        arguments: &[Argument],
+    ) -> Diagnostic {
         let Method { owner, name, .. } = method;
         let shown = match &*name.text {
             CONSTRUCTOR => format!("new {owner}"),
@@ -239,7 +298,11 @@ impl Binder<'_> {
             _ => format!("{owner}.{name}"),
         };
         if tried.is_empty() {
-            return if &*name.text == CONSTRUCTOR { needs_dotnet(format!("`{shown}`")) } else { self.unknown_member(method, true) };
+            return if &*name.text == CONSTRUCTOR {
+                needs_dotnet(format!("`{shown}`"))
+            } else {
+                self.unknown_member(method, true)
+            };
         }
         if tried.iter().all(|member| member.signature.is_static == method.receiver.is_some()) {
             return match method.receiver {
@@ -255,21 +318,33 @@ impl Binder<'_> {
                 Misfit::Shape => {}
             }
         }
-        let call = format!("`{shown}` with ({})", arguments.iter().take(8).map(Argument::described).collect::<Vec<_>>().join(", "));
+        let call = format!(
+            "`{shown}` with ({})",
+            arguments.iter().take(8).map(Argument::described).collect::<Vec<_>>().join(", ")
+        );
         // We know every overload of the types whose members we can list. Another type may have more in .NET.
         let is_open = exists_in_dotnet(tried[0].signature.owner.name(), CONSTRUCTOR.repeat(2).as_str()).is_none();
-        if faults.is_empty() && is_open || arguments.iter().filter_map(Argument::value).any(|value| value.ty.is_object()) {
+        if faults.is_empty() && is_open
+            || arguments.iter().filter_map(Argument::value).any(|value| value.ty.is_object())
+        {
             return needs_dotnet(call);
         }
         let help = match faults.iter().position(|fault| fault.help.is_some()) {
             _ if faults.len() == 1 => return faults.remove(0),
-            Some(index) if faults.iter().all(|fault| fault.span == faults[0].span) => faults.swap_remove(index).help.unwrap_or_default(),
+            Some(index) if faults.iter().all(|fault| fault.span == faults[0].span) => {
+                faults.swap_remove(index).help.unwrap_or_default()
+            }
             _ => {
                 let lists = tried.iter().take(6).map(|member| {
-                    let types: Vec<_> = member.signature.parameters.iter().map(|parameter| parameter.ty.to_string()).collect();
+                    let types: Vec<_> =
+                        member.signature.parameters.iter().map(|parameter| parameter.ty.to_string()).collect();
                     format!("({})", types.join(", "))
                 });
-                format!("it takes {}{}", lists.collect::<Vec<_>>().join(" or "), if tried.len() > 6 { ", and more" } else { "" })
+                format!(
+                    "it takes {}{}",
+                    lists.collect::<Vec<_>>().join(" or "),
+                    if tried.len() > 6 { ", and more" } else { "" }
+                )
             }
         };
         Diagnostic::error(format!("cannot call {call}")).help(help)
@@ -331,12 +406,15 @@ fn infer(pattern: &TypeRef, ty: &Ty, given: &mut Substitution, fixed: usize) {
 
 /// C#'s "better function member": no conversion is worse and one is better, or else it is the more specific.
 fn is_better(candidate: &Candidate, other: &Candidate, arguments: &[Argument]) -> bool {
-    let orders = arguments.iter().zip(candidate.targets.iter().zip(&other.targets)).map(|(argument, ((_, own), (_, rival)))| {
-        match (&argument.passed, own, rival) {
-            (Passed::Callable(callable), Ty::Func(inputs, own), Ty::Func(_, rival)) => closer(callable.result_for(inputs).as_ref(), own, rival),
-            _ => closer(argument.value().map(|value| &value.ty), own, rival),
-        }
-    });
+    let orders =
+        arguments.iter().zip(candidate.targets.iter().zip(&other.targets)).map(|(argument, ((_, own), (_, rival)))| {
+            match (&argument.passed, own, rival) {
+                (Passed::Callable(callable), Ty::Func(inputs, own), Ty::Func(_, rival)) => {
+                    closer(callable.result_for(inputs).as_ref(), own, rival)
+                }
+                _ => closer(argument.value().map(|value| &value.ty), own, rival),
+            }
+        });
     let orders: Vec<Ordering> = orders.collect();
     if orders.iter().any(|order| order.is_ne()) {
         return !orders.contains(&Ordering::Greater);

@@ -12,7 +12,9 @@ use crate::syntax::ast::{self, Step, StepKind};
 impl Binder<'_> {
     pub(super) fn chain(&mut self, first: &ast::Expr, steps: &[Step]) -> Result<Typed> {
         let first = self.bind(first)?;
-        self.fold_steps(first, steps, |binder, value, step| binder.step(value, step).map_err(|error| error.at(step.span)))
+        self.fold_steps(first, steps, |binder, value, step| {
+            binder.step(value, step).map_err(|error| error.at(step.span))
+        })
     }
 
     fn step(&mut self, left: Typed, step: &Step) -> Result<Typed> {
@@ -73,7 +75,9 @@ impl Binder<'_> {
             let subject = Typed::new(binder.share(bindings, subject.expr), subject.ty);
             // Unlike C#'s `<`, this orders strings.
             let tests = bounds.into_iter().map(|(comparison, bound)| match compared_type(&[&subject, &bound]) {
-                Some(Ty::Scalar(Kind::String)) => Ok(test(Op::Compare(comparison), vec![subject.expr.clone(), bound.expr], span)),
+                Some(Ty::Scalar(Kind::String)) => {
+                    Ok(test(Op::Compare(comparison), vec![subject.expr.clone(), bound.expr], span))
+                }
                 Some(_) => binder.compare(comparison, subject.clone(), bound),
                 None => Err(inapplicable("BETWEEN", &subject.ty, &bound.ty).at(bound.span())),
             });

@@ -73,9 +73,10 @@ impl Ty {
             Kind::Bytes => Ty::Array(Box::new(Ty::Scalar(Kind::U8))),
             Kind::Array(item) => Ty::named("SqlArray", vec![Ty::of(item)]),
             Kind::Map(key, value) => Ty::named("SqlMap", vec![Ty::of(key), Ty::of(value)]),
-            Kind::Struct(fields) => {
-                Ty::Record(Record::ValueTuple, fields.iter().map(|field| (field.name.clone(), Ty::of(&field.ty))).collect())
-            }
+            Kind::Struct(fields) => Ty::Record(
+                Record::ValueTuple,
+                fields.iter().map(|field| (field.name.clone(), Ty::of(&field.ty))).collect(),
+            ),
             kind => Ty::Scalar(kind.clone()),
         };
         if ty.nullable { plain.or_null() } else { plain }
@@ -83,7 +84,9 @@ impl Ty {
 
     /// The type that a signature's type stands for, if `given` has all its type parameters.
     pub(super) fn substituted(pattern: &TypeRef, given: &Substitution) -> Option<Ty> {
-        let all = |patterns: &[TypeRef]| patterns.iter().map(|pattern| Ty::substituted(pattern, given)).collect::<Option<_>>();
+        let all = |patterns: &[TypeRef]| {
+            patterns.iter().map(|pattern| Ty::substituted(pattern, given)).collect::<Option<_>>()
+        };
         Some(match pattern {
             TypeRef::Named(name, arguments) => Ty::named(name, all(arguments)?),
             TypeRef::Generic(name) => given.iter().find(|entry| entry.0 == *name)?.1.clone(),
@@ -184,10 +187,12 @@ impl Ty {
     /// Refuses a type that a chain of calls has grown, level by level, past the nesting limit.
     pub(super) fn within_limit(self) -> Result<Ty> {
         fn fits(ty: &Ty, room: &mut usize) -> bool {
-            let mut inner = |ty: &Ty| room.checked_sub(1).is_some_and(|left| {
-                *room = left;
-                fits(ty, room)
-            });
+            let mut inner = |ty: &Ty| {
+                room.checked_sub(1).is_some_and(|left| {
+                    *room = left;
+                    fits(ty, room)
+                })
+            };
             match ty {
                 Ty::Library(_, arguments) => arguments.iter().all(inner),
                 Ty::Array(item) => inner(item),
@@ -197,7 +202,11 @@ impl Ty {
             }
         }
         let mut room = limits::NESTING.max;
-        if fits(&self, &mut room) { Ok(self) } else { Err(limits::NESTING.exceeded("this value's type has too many parts")) }
+        if fits(&self, &mut room) {
+            Ok(self)
+        } else {
+            Err(limits::NESTING.exceeded("this value's type has too many parts"))
+        }
     }
 
     pub(crate) fn ir(&self) -> Result<Type> {
@@ -207,9 +216,9 @@ impl Ty {
             Ty::Nullable(inner) => inner.ir()?.kind,
             Ty::Array(item) if **item == Ty::Scalar(Kind::U8) => Kind::Bytes,
             Ty::Array(item) => Kind::Array(Arc::new(item.ir()?)),
-            Ty::Record(_, fields) => {
-                Kind::Struct(fields.iter().map(|(name, ty)| Ok(Column::new(name.clone(), ty.ir()?))).collect::<Result<_>>()?)
-            }
+            Ty::Record(_, fields) => Kind::Struct(
+                fields.iter().map(|(name, ty)| Ok(Column::new(name.clone(), ty.ir()?))).collect::<Result<_>>()?,
+            ),
             Ty::Library(class, arguments) => {
                 let arguments = arguments.iter().map(Ty::ir).collect::<Result<Vec<_>>>()?;
                 return class.0.ir_type(&arguments).ok_or_else(|| needs_dotnet(format!("a value of type `{self}`")));

@@ -1,7 +1,8 @@
 //! The built-in extractors and outputters, and their parameters.
 
 use towada_ir::{
-    CharFormat, CodePage, Diagnostic, InputFormat, OutputFormat, Result, TextDialect, TextInput, TextOutput, Value, closest,
+    CharFormat, CodePage, Diagnostic, InputFormat, OutputFormat, Result, TextDialect, TextInput, TextOutput, Value,
+    closest,
 };
 
 use super::built_in_call;
@@ -9,7 +10,8 @@ use crate::csharp::{Ty, evaluate, needs_dotnet};
 use crate::script::Compiler;
 use crate::syntax::ast::{Argument, Expr, ExprKind};
 
-const DIALECT: [&str; 7] = ["delimiter", "rowDelimiter", "quoting", "escapeCharacter", "nullEscape", "encoding", "charFormat"];
+const DIALECT: [&str; 7] =
+    ["delimiter", "rowDelimiter", "quoting", "escapeCharacter", "nullEscape", "encoding", "charFormat"];
 
 /// A call's arguments by name.
 type Parameters<'e> = Vec<(&'e str, &'e Expr)>;
@@ -49,7 +51,9 @@ impl Compiler<'_> {
         for (name, value) in parameters {
             match name {
                 "outputHeader" => output.header = self.flag(value)?,
-                "dateTimeFormat" => output.date_time_format = self.optional_text(value)?.unwrap_or(output.date_time_format),
+                "dateTimeFormat" => {
+                    output.date_time_format = self.optional_text(value)?.unwrap_or(output.date_time_format)
+                }
                 _ => {}
             }
         }
@@ -121,8 +125,11 @@ fn built_in<'e>(using: &'e Expr, class: &str, own: &[&'static str]) -> Result<Bu
     let role = class.trim_end_matches('s').to_lowercase();
     let usual = format!("the built-in ones are {class}.Csv(), Tsv(), Text() and Json()");
     let unknown = Diagnostic::error(format!("this is not an {role}")).help(usual);
-    let Some((found, method, arguments)) = built_in_call(using).filter(|call| closest(call.0, ["Extractors", "Outputters"]).is_some()) else {
-        let is_code = matches!(using.kind, ExprKind::New(_) | ExprKind::Cast(..) | ExprKind::Conditional(..)) || matches!(using.kind, ExprKind::Postfix(..)) && using.dotted().is_none();
+    let Some((found, method, arguments)) =
+        built_in_call(using).filter(|call| closest(call.0, ["Extractors", "Outputters"]).is_some())
+    else {
+        let is_code = matches!(using.kind, ExprKind::New(_) | ExprKind::Cast(..) | ExprKind::Conditional(..))
+            || matches!(using.kind, ExprKind::Postfix(..)) && using.dotted().is_none();
         return Err(if is_code { needs_dotnet(format!("a user-defined {role}")) } else { unknown });
     };
     let known = [&DIALECT[..], own].concat();
@@ -151,7 +158,11 @@ fn named<'e>(arguments: &'e [Argument], known: &[&'e str], leading: bool) -> Res
         let (text, span) = match name {
             Some(name) => (&*name.text, name.span),
             None if leading && parameters.is_empty() => (known[0], value.span),
-            None => return Err(Diagnostic::error("this argument needs its name").at(value.span).help("write `name: value`")),
+            None => {
+                return Err(Diagnostic::error("this argument needs its name")
+                    .at(value.span)
+                    .help("write `name: value`"));
+            }
         };
         if !known.contains(&text) {
             let cure = match closest(text, known.iter().copied()) {

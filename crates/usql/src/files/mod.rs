@@ -23,7 +23,8 @@ impl Compiler<'_> {
     /// Once its columns are known, an `EXTRACT` gives a rowset whatever else is wrong, so that its uses are checked.
     pub(crate) fn extract(&mut self, extract: &Extract, span: Span) -> Result<NodeId> {
         let format = self.report.note(self.extractor(&extract.using), extract.using.span);
-        let declared = self.report.all(extract.columns.iter().map(|column| self.extract_column(column)), span)?.concat();
+        let declared =
+            self.report.all(extract.columns.iter().map(|column| self.extract_column(column)), span)?.concat();
         check_names(declared.iter().map(|(column, _, span)| (&column.name, *span)))?;
         let columns: Vec<Column> = declared.iter().map(|declared| declared.0.clone()).collect();
         let paths = self.report.all(extract.paths.iter().map(|path| self.input_path(path, &columns)), span);
@@ -37,7 +38,9 @@ impl Compiler<'_> {
     fn extract_column(&self, column: &ExtractColumn) -> Result<Vec<Declared>> {
         Ok(match column {
             ExtractColumn::Typed(typed) => vec![(self.column(&typed.name, &typed.ty)?, None, typed.name.span)],
-            ExtractColumn::AllOf(ty) => self.named_table_type(ty)?.into_iter().map(|column| (column, None, ty.span)).collect(),
+            ExtractColumn::AllOf(ty) => {
+                self.named_table_type(ty)?.into_iter().map(|column| (column, None, ty.span)).collect()
+            }
             ExtractColumn::Computed(name, value) => {
                 let (source, kind) = match built_in_call(value) {
                     Some(("FILE", "URI", [])) => (VirtualSource::Uri, Kind::String),
@@ -123,7 +126,9 @@ fn scan(declared: &[Declared], mut paths: Vec<PathPattern>, format: InputFormat)
     let mut renumbered = HashMap::default();
     for (index, (column, source, span)) in declared.iter().enumerate() {
         if source.is_some() && captured.contains(&index) {
-            return Err(Diagnostic::error(format!("`{}` is computed, so a path cannot capture it", column.name)).at(*span));
+            return Err(
+                Diagnostic::error(format!("`{}` is computed, so a path cannot capture it", column.name)).at(*span)
+            );
         }
         if let Some(source) = source.or(captured.contains(&index).then_some(VirtualSource::Path)) {
             renumbered.insert(index, virtuals.len());
@@ -152,7 +157,10 @@ fn check_flat(column: &Column, span: Span) -> Result<()> {
     if !column.ty.kind.is_nested() {
         return Ok(());
     }
-    let error = Diagnostic::error(format!("delimited text cannot hold the column `{}`, which is a `{}`", column.name, column.ty));
+    let error = Diagnostic::error(format!(
+        "delimited text cannot hold the column `{}`, which is a `{}`",
+        column.name, column.ty
+    ));
     Err(error.at(span).help("use the Json extractor or outputter, or a string with `string.Join` and `Split`"))
 }
 

@@ -9,7 +9,8 @@ pub(crate) fn decode_path(path: &str) -> Result<String> {
         return Err(Diagnostic::error("a path cannot be empty"));
     }
     let decoded = percent_decode_str(path).decode_utf8();
-    let decoded = decoded.map_err(|_| Diagnostic::error(format!("the `%` escapes of {} are not UTF-8", excerpt(path))))?;
+    let decoded =
+        decoded.map_err(|_| Diagnostic::error(format!("the `%` escapes of {} are not UTF-8", excerpt(path))))?;
     Ok(decoded.replace('\\', "/"))
 }
 
@@ -21,7 +22,8 @@ pub(super) fn pattern(text: &str, columns: &[Column], span: Span) -> Result<Path
 fn parts(mut text: &str, columns: &[Column]) -> Result<Vec<PathPart>> {
     let mut parts = Vec::new();
     while let Some((before, rest)) = text.split_once('{') {
-        let unclosed = || Diagnostic::error("a `{` in this path never closes").help("write `%7B` for a brace in a name");
+        let unclosed =
+            || Diagnostic::error("a `{` in this path never closes").help("write `%7B` for a brace in a name");
         let inside;
         (inside, text) = rest.split_once('}').ok_or_else(unclosed)?;
         if !before.is_empty() {
@@ -42,15 +44,20 @@ fn capture(inside: &str, columns: &[Column], parts: &mut Vec<PathPart>) -> Resul
     }
     let (name, format) = match inside.strip_prefix('[').and_then(|quoted| quoted.rsplit_once(']')) {
         Some((name, rest)) => (name.replace("]]", "]"), rest.strip_prefix(':')),
-        None => inside.split_once(':').map_or((inside.to_owned(), None), |(name, format)| (name.to_owned(), Some(format))),
+        None => {
+            inside.split_once(':').map_or((inside.to_owned(), None), |(name, format)| (name.to_owned(), Some(format)))
+        }
     };
     let Some(index) = columns.iter().position(|column| *column.name == name) else {
         let near = closest(&name, columns.iter().map(|column| &*column.name));
-        let cure = near.map_or("add it to the columns, or write `{*}`".to_owned(), |near| format!("did you mean `{near}`?"));
+        let cure =
+            near.map_or("add it to the columns, or write `{*}`".to_owned(), |near| format!("did you mean `{near}`?"));
         return Err(Diagnostic::error(format!("the path names `{}`, which is not a column", excerpt(&name))).help(cure));
     };
     match (format, &columns[index].ty) {
-        (_, ty) if ty.kind.is_nested() => return Err(Diagnostic::error(format!("a path cannot hold `{name}`, which is a `{ty}`"))),
+        (_, ty) if ty.kind.is_nested() => {
+            return Err(Diagnostic::error(format!("a path cannot hold `{name}`, which is a `{ty}`")));
+        }
         (None | Some("*"), _) => parts.push(PathPart::Column(index, None)),
         (Some(format), ty) if ty.kind == Kind::DateTime && !format.is_empty() => date_parts(format, index, parts)?,
         (Some(format), ty) => {
@@ -89,9 +96,12 @@ fn date_parts(mut format: &str, column: usize, parts: &mut Vec<PathPart>) -> Res
 
 /// A warning for each spelling in a path that U-SQL later removed.
 pub(super) fn removed_spellings(text: &str) -> impl Iterator<Item = Diagnostic> {
-    [(":*}", "}"), (":hh}", ":HH}"), (":h}", ":H}")].into_iter().filter(|(old, _)| text.contains(old)).map(|(old, new)| {
-        Diagnostic::warning(format!("`{{column{old}` is a spelling that U-SQL later removed")).help(format!("it means `{{column{new}`"))
-    })
+    [(":*}", "}"), (":hh}", ":HH}"), (":h}", ":H}")].into_iter().filter(|(old, _)| text.contains(old)).map(
+        |(old, new)| {
+            Diagnostic::warning(format!("`{{column{old}` is a spelling that U-SQL later removed"))
+                .help(format!("it means `{{column{new}`"))
+        },
+    )
 }
 
 /// Text that is equal for two patterns which write the same files.

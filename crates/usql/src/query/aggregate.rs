@@ -19,11 +19,14 @@ pub(super) struct Aggregate {
     pub(super) span: Span,
 }
 
+/// A function, whether it says `DISTINCT`, and its arguments. Calls that agree in these are computed once.
+type Identity = (AggregateFunction, bool, Vec<Expr>);
+
 /// The calls of one `SELECT`.
 pub(crate) struct Calls {
     has_keys: bool,
     aggregates: RefCell<Vec<Aggregate>>,
-    places: RefCell<HashMap<(AggregateFunction, bool, Vec<Expr>), usize>>,
+    places: RefCell<HashMap<Identity, usize>>,
     windows: RefCell<Vec<WindowUse>>,
 }
 
@@ -110,7 +113,8 @@ impl Names<'_> {
         let Some(input) = args.first().map(|arg| arg.ty.clone()) else {
             return Ok(Aggregate { function, args, distinct: false, ty: Type::optional(Kind::I64), span });
         };
-        let refusal = || Diagnostic::error(format!("{name} does not apply to `{}`", Ty::of(&input))).at(call.arguments[0].span);
+        let refusal =
+            || Diagnostic::error(format!("{name} does not apply to `{}`", Ty::of(&input))).at(call.arguments[0].span);
         if input.kind.is_nested() && (call.distinct || matches!(function, F::Min | F::Max | F::Map)) {
             return Err(refusal());
         }

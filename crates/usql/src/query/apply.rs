@@ -31,8 +31,9 @@ impl Compiler<'_> {
             Applied::Operator { using, .. } => Err(needs_dotnet("a user-defined applier").at(using.span)),
         };
         // When the alias states every type, what follows can be checked whatever went wrong here.
-        let unfolding = self.report.note(unfolding, span).or_else(|_| {
-            let stated = |column: &ColumnAlias| self.imports().resolve(column.ty.as_ref().ok_or_else(already_reported)?);
+        let unfolding = self.report.note(unfolding, span).or_else(|_| -> Result<Unfolding> {
+            let stated =
+                |column: &ColumnAlias| self.imports().resolve(column.ty.as_ref().ok_or_else(already_reported)?);
             let columns = apply.alias.columns.iter().map(stated).collect::<Result<Vec<_>>>()?;
             (!columns.is_empty()).then_some(()).ok_or_else(already_reported)?;
             Ok(Unfolding { array: array_of_rows(&columns, Vec::new(), span)?, columns })
@@ -44,7 +45,8 @@ impl Compiler<'_> {
             ([], 2) => ["key".into(), "value".into()].into_iter().zip(values).collect(),
             _ => self.named_by(&apply.alias, values)?,
         };
-        let kept = (0..scope.columns().len()).map(|index| (scope.columns()[index].name.clone(), scope.column(index, span)));
+        let kept =
+            (0..scope.columns().len()).map(|index| (scope.columns()[index].name.clone(), scope.column(index, span)));
         let node = self.project(node, kept.chain(added).collect(), span)?;
         scope.append(Scope::new(&self.job[node].columns[scope.columns().len()..], vec![apply.alias.name.clone()]));
         Ok(Relation { node, scope })
@@ -52,9 +54,12 @@ impl Compiler<'_> {
 
     fn exploded(&self, scope: &Scope, list: &ast::Expr) -> Result<Unfolding> {
         let Typed { mut expr, ty, .. } = self.names(Some(scope)).binder().bind(list)?;
-        let item = ty.item().ok_or_else(|| Diagnostic::error(format!("EXPLODE needs an array, a map or a sequence, not `{ty}`")).at(list.span))?;
+        let item = ty.item().ok_or_else(|| {
+            Diagnostic::error(format!("EXPLODE needs an array, a map or a sequence, not `{ty}`")).at(list.span)
+        })?;
         if expr.ty.element().is_none() {
-            expr = intrinsic(Intrinsic::Items, vec![expr], Type::optional(Kind::Array(Arc::new(item.ir()?))), list.span);
+            expr =
+                intrinsic(Intrinsic::Items, vec![expr], Type::optional(Kind::Array(Arc::new(item.ir()?))), list.span);
         }
         let columns = item.fields().unwrap_or_else(|| vec![item]);
         columns.iter().try_for_each(|column| column.column().map(drop)).map_err(|error| error.at(list.span))?;
@@ -62,7 +67,13 @@ impl Compiler<'_> {
     }
 
     /// A row for each item of `array`, and the item's columns as expressions over it.
-    pub(super) fn unfold(&mut self, input: NodeId, array: Expr, columns: &[Ty], outer: bool) -> Result<(NodeId, Vec<Expr>)> {
+    pub(super) fn unfold(
+        &mut self,
+        input: NodeId,
+        array: Expr,
+        columns: &[Ty],
+        outer: bool,
+    ) -> Result<(NodeId, Vec<Expr>)> {
         let (mut staging, span) = (Staging::over(&self.job[input]), array.span);
         let column = staging.place(array);
         let node = self.stage(input, staging, span)?;
@@ -71,14 +82,17 @@ impl Compiler<'_> {
         if !matches!(item.ty.kind, Kind::Struct(_)) {
             return Ok((node, vec![item]));
         }
-        let value = |(index, ty): (usize, &Ty)| Ok(field(item.clone(), index, &if outer { ty.or_null() } else { ty.clone() })?.expr);
+        let value = |(index, ty): (usize, &Ty)| {
+            Ok(field(item.clone(), index, &if outer { ty.or_null() } else { ty.clone() })?.expr)
+        };
         Ok((node, columns.iter().enumerate().map(value).collect::<Result<_>>()?))
     }
 
     /// Gives values the names, and any types, that an alias lists.
     pub(super) fn named_by(&self, alias: &Alias, values: Vec<Expr>) -> Result<Vec<Item>> {
         if alias.columns.len() != values.len() {
-            let message = format!("`{}` names {} columns, but there are {}", alias.name, alias.columns.len(), values.len());
+            let message =
+                format!("`{}` names {} columns, but there are {}", alias.name, alias.columns.len(), values.len());
             return Err(Diagnostic::error(message).at(alias.name.span));
         }
         check_names(alias.columns.iter().map(|column| (&column.name.text, column.name.span)))?;

@@ -39,7 +39,9 @@ impl<'s> Rewrite<'s> {
             (_, Some(StandIn::Column(index)), Some(_)) => {
                 let name = &self.source.columns()[index].name;
                 let error = Diagnostic::error(format!("`{name}` is neither grouped on nor aggregated")).at(expr.span);
-                return Err(error.help(format!("add it to GROUP BY, or take one of its values with `ANY_VALUE({name})`")));
+                return Err(
+                    error.help(format!("add it to GROUP BY, or take one of its values with `ANY_VALUE({name})`"))
+                );
             }
         };
         expr.op = Op::Column(place);
@@ -49,7 +51,14 @@ impl<'s> Rewrite<'s> {
 }
 
 impl Compiler<'_> {
-    pub(super) fn group(&mut self, input: NodeId, keys: Vec<Expr>, aggregates: Vec<Aggregate>, rewrite: &mut Rewrite<'_>, span: Span) -> Result<NodeId> {
+    pub(super) fn group(
+        &mut self,
+        input: NodeId,
+        keys: Vec<Expr>,
+        aggregates: Vec<Aggregate>,
+        rewrite: &mut Rewrite<'_>,
+        span: Span,
+    ) -> Result<NodeId> {
         let mut staging = Staging::over(&self.job[input]);
         let (mut places, mut columns) = (HashMap::default(), Vec::new());
         for key in keys {
@@ -70,6 +79,9 @@ impl Compiler<'_> {
 
 impl Aggregate {
     pub(super) fn staged(self, staging: &mut Staging) -> AggregateCall {
-        AggregateCall { distinct: self.distinct, ..AggregateCall::new(self.function, staging.all(self.args), self.ty, self.span) }
+        AggregateCall {
+            distinct: self.distinct,
+            ..AggregateCall::new(self.function, staging.all(self.args), self.ty, self.span)
+        }
     }
 }

@@ -26,12 +26,16 @@ impl Compiler<'_> {
         for step in &source.steps {
             let left = self.report.note(relation, source.query.span);
             let next = match &step.kind {
-                SourceStepKind::Join(join) => self.source(&join.right).and_then(|right| self.join(left?, right, join, step.span)),
+                SourceStepKind::Join(join) => {
+                    self.source(&join.right).and_then(|right| self.join(left?, right, join, step.span))
+                }
                 SourceStepKind::Apply(apply) => self.apply(left, apply, step.span),
                 SourceStepKind::Pivot(pivot) => left.and_then(|left| self.pivot(&left, pivot, step.span)),
                 SourceStepKind::Unpivot(unpivot) => left.and_then(|left| self.unpivot(&left, unpivot, step.span)),
             };
-            relation = next.and_then(|next| check_width(next.scope.columns().len(), step.span).map(|()| next)).map_err(|error| error.at(step.span));
+            relation = next
+                .and_then(|next| check_width(next.scope.columns().len(), step.span).map(|()| next))
+                .map_err(|error| error.at(step.span));
             if self.report.is_stopped() {
                 return Err(already_reported());
             }
@@ -44,7 +48,9 @@ impl Compiler<'_> {
         let node = match &query.kind {
             QueryKind::Joined(source) if alias.is_none() => return self.source(source),
             QueryKind::Values(_) if renamed.is_empty() => {
-                return Err(Diagnostic::error("VALUES needs names for its columns").at(query.span).help("add `AS t(first, second)`"));
+                return Err(Diagnostic::error("VALUES needs names for its columns")
+                    .at(query.span)
+                    .help("add `AS t(first, second)`"));
             }
             QueryKind::Values(rows) => self.values(rows, renamed, query.span)?,
             _ => {
@@ -72,12 +78,13 @@ impl Compiler<'_> {
             match key_sides(&conjunct, split).filter(|_| residue.is_empty() || !conjunct.can_throw()) {
                 Some([first, second]) => {
                     let (first, mut second) = (conjunct.args[first].clone(), conjunct.args[second].clone());
-                    second.map_columns(&|index| index - split);
+                    second.for_each_column_mut(&mut |index| *index -= split);
                     keys.push((stagings[0].place(first), stagings[1].place(second)));
                 }
                 None if join.kind == JoinKind::Inner => residue.push(conjunct),
                 None => {
-                    let error = Diagnostic::error("this join's ON takes only `left == right`, joined by AND").at(conjunct.span);
+                    let error =
+                        Diagnostic::error("this join's ON takes only `left == right`, joined by AND").at(conjunct.span);
                     return Err(error.help("filter a side before the join, or the result with WHERE"));
                 }
             }

@@ -22,7 +22,9 @@ use towada_ir::{Column, Diagnostic, Expr, Limit, NodeId, Result, SortKey, Span, 
 
 use crate::csharp::{Ty, Typed, common_type, converted, evaluate, needs_dotnet, simplify};
 use crate::script::{Compiler, Names, absent_object, already_reported};
-use crate::syntax::ast::{self, Alias, ColumnAlias, Name, OrderBy, Pick, Query, QueryKind, Row, SortItem, UserOperator};
+use crate::syntax::ast::{
+    self, Alias, ColumnAlias, Name, OrderBy, Pick, Query, QueryKind, Row, SortItem, UserOperator,
+};
 
 /// A select item: a column's name and value.
 type Item = (Arc<str>, Expr);
@@ -52,7 +54,9 @@ impl Compiler<'_> {
 
     fn picked(&mut self, inner: &Query, picks: &[Pick]) -> Result<NodeId> {
         let (mut node, rest) = match (&inner.kind, picks) {
-            (QueryKind::Select(select), [Pick::Ordered(order), rest @ ..]) => (self.select(select, Some(order), inner.span)?, rest),
+            (QueryKind::Select(select), [Pick::Ordered(order), rest @ ..]) => {
+                (self.select(select, Some(order), inner.span)?, rest)
+            }
             _ => (self.query(inner)?, picks),
         };
         for pick in rest {
@@ -67,7 +71,9 @@ impl Compiler<'_> {
                     let limit = Limit { order: Vec::new(), offset: 0, fetch: Some(self.count(count)?) };
                     self.job.limit(node, limit, count.span)
                 }
-                Pick::Uniform(fraction) => self.job.filter(node, sample::chance(self.fraction(fraction)?, fraction.span), fraction.span),
+                Pick::Uniform(fraction) => {
+                    self.job.filter(node, sample::chance(self.fraction(fraction)?, fraction.span), fraction.span)
+                }
             };
         }
         Ok(node)
@@ -75,7 +81,8 @@ impl Compiler<'_> {
 
     /// The rows that `clause` picks, with a column added for each computed key, and their order.
     pub(crate) fn ordered(&mut self, input: NodeId, scope: &Scope, clause: &OrderBy) -> Result<(NodeId, Vec<SortKey>)> {
-        let keys = self.report.all(clause.items.iter().map(|item| self.names(Some(scope)).ordering(item)), clause.span)?;
+        let keys =
+            self.report.all(clause.items.iter().map(|item| self.names(Some(scope)).ordering(item)), clause.span)?;
         let mut staging = Staging::over(&self.job[input]);
         let order = staging.order(keys);
         let node = self.stage(input, staging, clause.span)?;
@@ -92,7 +99,8 @@ impl Compiler<'_> {
 
     fn warn_if_bare(&self, clause: &OrderBy) {
         if clause.offset.is_none() && clause.fetch.is_none() {
-            let warning = Diagnostic::warning("this ORDER BY has no effect, since a rowset has no order").at(clause.span);
+            let warning =
+                Diagnostic::warning("this ORDER BY has no effect, since a rowset has no order").at(clause.span);
             self.report.add(warning.help("put it in the OUTPUT statement, or add FETCH to pick rows"));
         }
     }
@@ -100,8 +108,14 @@ impl Compiler<'_> {
     /// Without names, the columns are numbered.
     fn values(&mut self, rows: &[Row], names: &[ColumnAlias], span: Span) -> Result<NodeId> {
         let (types, rows) = self.names(None).rows(rows, names)?;
-        let name = |index: usize| names.get(index).map_or_else(|| format!("_{}", index + 1).into(), |alias| alias.name.text.clone());
-        let columns = types.iter().enumerate().map(|(index, ty)| Ok(Column::new(name(index), ty.ir()?))).collect::<Result<_>>()?;
+        let name = |index: usize| {
+            names.get(index).map_or_else(|| format!("_{}", index + 1).into(), |alias| alias.name.text.clone())
+        };
+        let columns = types
+            .iter()
+            .enumerate()
+            .map(|(index, ty)| Ok(Column::new(name(index), ty.ir()?)))
+            .collect::<Result<_>>()?;
         let row = |cells: Vec<Expr>| cells.iter().map(|cell| evaluate(cell, &self.options.settings)).collect();
         let rows = rows.into_iter().map(row).collect::<Result<_>>()?;
         Ok(self.job.values(columns, rows, span))
@@ -109,13 +123,15 @@ impl Compiler<'_> {
 
     /// Refuses a user-defined operator, but gives a rowset of its columns, so that their uses are checked.
     fn user_operator(&mut self, operator: &UserOperator, span: Span) -> Result<NodeId> {
-        self.report.add(needs_dotnet(format!("{} with a user-defined operator", operator.keyword)).at(operator.using.span));
+        self.report
+            .add(needs_dotnet(format!("{} with a user-defined operator", operator.keyword)).at(operator.using.span));
         let inputs: Vec<_> = operator.inputs.iter().map(|(source, _)| self.source(source)).collect();
         let inputs = self.report.all(inputs, span);
         let column = |ColumnAlias { name, ty }: &ColumnAlias| {
             let Some(ty) = ty else {
                 let inputs = inputs.as_ref().map_err(|_| already_reported())?;
-                let found = inputs.iter().flat_map(|input| input.scope.columns()).find(|column| column.name == name.text);
+                let found =
+                    inputs.iter().flat_map(|input| input.scope.columns()).find(|column| column.name == name.text);
                 return found.cloned().ok_or_else(|| inputs[0].scope.unknown_column(None, name));
             };
             self.column(name, ty)
@@ -163,13 +179,20 @@ impl Names<'_> {
         let (mut types, mut bound) = (Vec::<Ty>::new(), Vec::new());
         for row in rows {
             if row.cells.len() != width {
-                return Err(Diagnostic::error(format!("this row has {} values, but there are {width} columns", row.cells.len())).at(row.span));
+                return Err(Diagnostic::error(format!(
+                    "this row has {} values, but there are {width} columns",
+                    row.cells.len()
+                ))
+                .at(row.span));
             }
             let cells = row.cells.iter().map(|cell| self.binder().bind(cell)).collect::<Result<Vec<Typed>>>()?;
             types.extend(cells[types.len()..].iter().map(|cell| cell.ty.clone()));
             for (ty, cell) in types.iter_mut().zip(&cells).filter(|(ty, cell)| **ty != cell.ty) {
-                let unlike = || Diagnostic::error(format!("this is a `{}`, in a column of `{ty}`", cell.ty)).at(cell.span());
-                *ty = common_type(ty, &cell.ty).or_else(|| converted(cell.clone(), ty).ok().map(|cell| cell.ty)).ok_or_else(unlike)?;
+                let unlike =
+                    || Diagnostic::error(format!("this is a `{}`, in a column of `{ty}`", cell.ty)).at(cell.span());
+                *ty = common_type(ty, &cell.ty)
+                    .or_else(|| converted(cell.clone(), ty).ok().map(|cell| cell.ty))
+                    .ok_or_else(unlike)?;
             }
             bound.push(cells);
         }
@@ -179,7 +202,8 @@ impl Names<'_> {
             }
             ty.column().map_err(|error| error.at(rows[0].cells[index].span))?;
         }
-        let row = |cells: Vec<Typed>| cells.into_iter().zip(&types).map(|(cell, ty)| Ok(converted(cell, ty)?.expr)).collect();
+        let row =
+            |cells: Vec<Typed>| cells.into_iter().zip(&types).map(|(cell, ty)| Ok(converted(cell, ty)?.expr)).collect();
         let rows = bound.into_iter().map(row).collect::<Result<_>>()?;
         Ok((types, rows))
     }
@@ -196,7 +220,9 @@ pub(crate) fn check_names<'n>(names: impl IntoIterator<Item = (&'n Arc<str>, Spa
     let mut seen = HashSet::default();
     for (name, span) in names {
         if !seen.insert(name) {
-            return Err(Diagnostic::error(format!("two columns are named `{name}`")).at(span).help("rename one with `AS`, or leave it out"));
+            return Err(Diagnostic::error(format!("two columns are named `{name}`"))
+                .at(span)
+                .help("rename one with `AS`, or leave it out"));
         }
         check_width(seen.len(), span)?;
     }
@@ -204,13 +230,20 @@ pub(crate) fn check_names<'n>(names: impl IntoIterator<Item = (&'n Arc<str>, Spa
 }
 
 fn check_width(columns: usize, span: Span) -> Result<()> {
-    if columns > limits::COLUMN_COUNT.max { Err(limits::COLUMN_COUNT.exceeded("this rowset is too wide").at(span)) } else { Ok(()) }
+    if columns > limits::COLUMN_COUNT.max {
+        Err(limits::COLUMN_COUNT.exceeded("this rowset is too wide").at(span))
+    } else {
+        Ok(())
+    }
 }
 
 /// Checks that rows can be compared whole. `operation` is the keyword that compares them.
 fn check_comparable<'c>(columns: impl IntoIterator<Item = &'c Column>, operation: &str, span: Span) -> Result<()> {
     match columns.into_iter().find(|column| column.ty.kind.is_nested()) {
-        Some(Column { name, ty }) => Err(Diagnostic::error(format!("{operation} cannot compare the column `{name}`, which is a `{ty}`")).at(span)),
+        Some(Column { name, ty }) => {
+            Err(Diagnostic::error(format!("{operation} cannot compare the column `{name}`, which is a `{ty}`"))
+                .at(span))
+        }
         None => Ok(()),
     }
 }

@@ -15,14 +15,20 @@ impl Compiler<'_> {
     pub(super) fn pivot(&mut self, input: &Relation, pivot: &Pivot, span: Span) -> Result<Relation> {
         let names = self.names(Some(&input.scope));
         let aggregate = match &pivot.aggregate.kind {
-            ExprKind::Aggregate(call) if call.over.is_none() && !call.distinct => names.aggregate_call(call, pivot.aggregate.span),
+            ExprKind::Aggregate(call) if call.over.is_none() && !call.distinct => {
+                names.aggregate_call(call, pivot.aggregate.span)
+            }
             _ => Err(Diagnostic::error("PIVOT takes one aggregate, without DISTINCT or OVER")),
         };
         let mut aggregate = aggregate.map_err(|error| error.at(pivot.aggregate.span))?;
         aggregate.ty.nullable = true;
         let label = names.binder().bind(&pivot.column)?;
         let mut consumed = HashSet::default();
-        aggregate.args.iter().chain([&label.expr]).for_each(|expr| expr.for_each_column(&mut |index| consumed.extend([index])));
+        aggregate
+            .args
+            .iter()
+            .chain([&label.expr])
+            .for_each(|expr| expr.for_each_column(&mut |index| consumed.extend([index])));
         let keys: Vec<usize> = (0..input.scope.columns().len()).filter(|index| !consumed.contains(index)).collect();
         check_comparable(keys.iter().map(|&key| &input.scope.columns()[key]), "PIVOT", span)?;
 
@@ -37,7 +43,8 @@ impl Compiler<'_> {
         let node = self.stage(input.node, staging, span)?;
         let kept = keys.len();
         let node = self.job.aggregate(node, keys, calls, span);
-        let added = pivot.values.iter().enumerate().map(|(index, (_, name))| (name, self.job.column(node, kept + index, span)));
+        let added =
+            pivot.values.iter().enumerate().map(|(index, (_, name))| (name, self.job.column(node, kept + index, span)));
         self.reshaped(node, 0..kept, added.collect(), pivot.alias.as_ref(), span)
     }
 
@@ -47,7 +54,10 @@ impl Compiler<'_> {
         let mut ty = Ty::of(&scope.columns()[places[0]].ty);
         for (&place, written) in places.iter().zip(&unpivot.columns) {
             let other = Ty::of(&scope.columns()[place].ty);
-            let unlike = || Diagnostic::error(format!("UNPIVOT needs columns of one type, but has `{ty}` and `{other}`")).at(written.span);
+            let unlike = || {
+                Diagnostic::error(format!("UNPIVOT needs columns of one type, but has `{ty}` and `{other}`"))
+                    .at(written.span)
+            };
             ty = common_type(&ty, &other).ok_or_else(unlike)?;
         }
         let cell = |&place: &usize| {
@@ -84,8 +94,12 @@ impl Compiler<'_> {
         alias: Option<&Name>,
         span: Span,
     ) -> Result<Relation> {
-        let mut items: Vec<Item> = kept.map(|index| (self.job[input].columns[index].name.clone(), self.job.column(input, index, span))).collect();
-        check_names(items.iter().map(|item| (&item.0, span)).chain(added.iter().map(|(name, _)| (&name.text, name.span))))?;
+        let mut items: Vec<Item> = kept
+            .map(|index| (self.job[input].columns[index].name.clone(), self.job.column(input, index, span)))
+            .collect();
+        check_names(
+            items.iter().map(|item| (&item.0, span)).chain(added.iter().map(|(name, _)| (&name.text, name.span))),
+        )?;
         items.extend(added.into_iter().map(|(name, value)| (name.text.clone(), value)));
         let node = self.project(input, items, span)?;
         Ok(Relation { node, scope: Scope::new(&self.job[node].columns, alias.into_iter().cloned().collect()) })

@@ -38,16 +38,30 @@ impl Compiler<'_> {
             }
             Sampler::Distinct(on, least) => {
                 let (long, least) = (Type::required(Kind::I64), self.count(least)?.max(1).cast_signed());
-                let calls = vec![WindowCall { function: WindowFunction::RowNumber, args: Vec::new(), ty: long.clone(), span }];
-                node = self.job.window(node, Window { partition: keys(on)?, order: Vec::new(), calls, max_rank: None }, span);
-                let operands = vec![self.job.column(node, scope.columns().len(), span), Expr::literal(Value::Int(least), long, span)];
+                let calls =
+                    vec![WindowCall { function: WindowFunction::RowNumber, args: Vec::new(), ty: long.clone(), span }];
+                node = self.job.window(
+                    node,
+                    Window { partition: keys(on)?, order: Vec::new(), calls, max_rank: None },
+                    span,
+                );
+                let operands = vec![
+                    self.job.column(node, scope.columns().len(), span),
+                    Expr::literal(Value::Int(least), long, span),
+                ];
                 let is_sure = test(Op::Compare(Comparison::LessOrEqual), operands, span);
-                weight = Expr::new(Op::Case, vec![is_sure.clone(), Expr::literal(Value::real(1.0), REAL, span), weight], REAL, span);
+                weight = Expr::new(
+                    Op::Case,
+                    vec![is_sure.clone(), Expr::literal(Value::real(1.0), REAL, span), weight],
+                    REAL,
+                    span,
+                );
                 test(Op::Or, vec![is_sure, chance(share, span)], span)
             }
         };
         node = self.filter(node, wanted)?;
-        let own = scope.columns().iter().enumerate().map(|(index, column)| (column.name.clone(), scope.column(index, span)));
+        let own =
+            scope.columns().iter().enumerate().map(|(index, column)| (column.name.clone(), scope.column(index, span)));
         let items: Vec<_> = own.chain(sample.weight.as_ref().map(|name| (name.text.clone(), weight))).collect();
         check_names(items.iter().map(|item| (&item.0, span)))?;
         self.project(node, items, span)

@@ -63,7 +63,10 @@ impl Scope {
         self.title = None;
         self.add_columns(other.columns);
         for (name, ranges) in other.rowsets {
-            self.rowsets.entry(name).or_default().extend(ranges.into_iter().map(|range| range.start + offset..range.end + offset));
+            self.rowsets
+                .entry(name)
+                .or_default()
+                .extend(ranges.into_iter().map(|range| range.start + offset..range.end + offset));
         }
     }
 
@@ -87,10 +90,15 @@ impl Scope {
     pub(super) fn range(&self, rowset: &Name) -> Result<Range<usize>> {
         let error = match self.rowsets.get(&rowset.text).map(Vec::as_slice) {
             Some([range]) => return Ok(range.clone()),
-            Some(_) => Diagnostic::error(format!("FROM has more than one `{rowset}`")).help("give each its own name with `AS`"),
+            Some(_) => {
+                Diagnostic::error(format!("FROM has more than one `{rowset}`")).help("give each its own name with `AS`")
+            }
             None => {
                 let near = closest(&rowset.text, self.rowsets.keys().map(|name| &**name));
-                Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..Diagnostic::error(format!("FROM has no `{rowset}`")) }
+                Diagnostic {
+                    help: near.map(|near| format!("did you mean `{near}`?")),
+                    ..Diagnostic::error(format!("FROM has no `{rowset}`"))
+                }
             }
         };
         Err(error.at(rowset.span))
@@ -99,7 +107,9 @@ impl Scope {
     pub(crate) fn find(&self, rowset: Option<&Name>, name: &Name) -> Result<Option<usize>> {
         let range = rowset.map_or(Ok(0..self.columns.len()), |rowset| self.range(rowset))?;
         let places = self.places.get(&name.text).map_or(&[][..], Vec::as_slice);
-        let mut within = places[places.partition_point(|&place| place < range.start)..].iter().take_while(|&&place| place < range.end);
+        let mut within = places[places.partition_point(|&place| place < range.start)..]
+            .iter()
+            .take_while(|&&place| place < range.end);
         match (within.next(), within.next()) {
             (Some(_), Some(_)) => Err(Diagnostic::error(format!("more than one rowset has a column `{name}`"))
                 .at(name.span)
@@ -121,7 +131,10 @@ impl Scope {
             None => format!("there is no column `{name}`"),
         };
         let aliases = self.rowsets.keys().filter(|alias| rowset.is_none() && **alias != name.text);
-        let near = closest(&name.text, self.columns[range].iter().map(|column| &column.name).chain(aliases).map(|name| &**name));
+        let near = closest(
+            &name.text,
+            self.columns[range].iter().map(|column| &column.name).chain(aliases).map(|name| &**name),
+        );
         let help = near.map(|near| match near.to_lowercase() == name.text.to_lowercase() {
             true => format!("names are case-sensitive; did you mean `{near}`?"),
             false => format!("did you mean `{near}`?"),

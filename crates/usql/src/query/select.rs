@@ -24,7 +24,8 @@ impl Compiler<'_> {
             // With its columns unknown, the query can still show that it needs user code.
             return self.clauses(select, order, &Scope::unknown(), &calls, span).and(Err(already_reported()));
         };
-        let Clauses { filter, keys, having, items, order: keys_of_order } = self.clauses(select, order, &source.scope, &calls, span)?;
+        let Clauses { filter, keys, having, items, order: keys_of_order } =
+            self.clauses(select, order, &source.scope, &calls, span)?;
         let (aggregates, windows) = calls.into_parts();
         let mut node = source.node;
         if let Some(filter) = filter {
@@ -64,7 +65,14 @@ impl Compiler<'_> {
     }
 
     /// Reports the faults of every clause, not only the first.
-    fn clauses(&self, select: &Select, order: Option<&OrderBy>, scope: &Scope, calls: &Calls, span: Span) -> Result<Clauses> {
+    fn clauses(
+        &self,
+        select: &Select,
+        order: Option<&OrderBy>,
+        scope: &Scope,
+        calls: &Calls,
+        span: Span,
+    ) -> Result<Clauses> {
         let plain = self.names(Some(scope));
         let grouped = Names { calls: Some(calls), ..plain };
         let mut width = 0;
@@ -74,9 +82,13 @@ impl Compiler<'_> {
         });
         let items = self.report.all(items, span);
         let hinted = |error: Diagnostic| alias_hint(error, select);
-        let filter = self.report.all(select.filter.iter().map(|filter| plain.binder().condition(filter).map_err(hinted)), span);
-        let keys = self.report.all(select.group_by.iter().map(|key| plain.key(key, "grouped on").map_err(hinted)), span);
-        let having = self.report.all(select.having.iter().map(|having| grouped.binder().condition(having).map_err(hinted)), span);
+        let filter =
+            self.report.all(select.filter.iter().map(|filter| plain.binder().condition(filter).map_err(hinted)), span);
+        let keys =
+            self.report.all(select.group_by.iter().map(|key| plain.key(key, "grouped on").map_err(hinted)), span);
+        let having = self
+            .report
+            .all(select.having.iter().map(|having| grouped.binder().condition(having).map_err(hinted)), span);
         let items: Vec<(Item, Span)> = items?.into_iter().flatten().collect();
         if !scope.is_unknown() {
             check_names(items.iter().map(|((name, _), span)| (name, *span)))?;
@@ -84,8 +96,10 @@ impl Compiler<'_> {
         let items: Vec<Item> = items.into_iter().map(|(item, _)| item).collect();
         let order = match order {
             Some(order) => {
-                let columns: Vec<_> = items.iter().map(|(name, expr)| Column::new(name.clone(), expr.ty.clone())).collect();
-                let (selected, values) = (Scope::new(&columns, Vec::new()), items.iter().map(|item| item.1.clone()).collect::<Vec<_>>());
+                let columns: Vec<_> =
+                    items.iter().map(|(name, expr)| Column::new(name.clone(), expr.ty.clone())).collect();
+                let (selected, values) =
+                    (Scope::new(&columns, Vec::new()), items.iter().map(|item| item.1.clone()).collect::<Vec<_>>());
                 let names = Names { items: Some((&selected, &values)), ..grouped };
                 self.report.all(order.items.iter().map(|item| names.ordering(item)), span)?
             }
@@ -102,12 +116,18 @@ impl Names<'_> {
             SelectItem::All(..) if scope.is_unknown() => Err(already_reported()),
             SelectItem::All(rowset, span) => {
                 let range = rowset.as_ref().map_or(Ok(0..scope.columns().len()), |rowset| scope.range(rowset))?;
-                Ok(range.map(|index| ((scope.columns()[index].name.clone(), scope.column(index, *span)), *span)).collect())
+                Ok(range
+                    .map(|index| ((scope.columns()[index].name.clone(), scope.column(index, *span)), *span))
+                    .collect())
             }
             SelectItem::Expr(expr, alias) => {
                 let value = self.column_value(expr)?;
-                let name = alias.as_ref().or(expr.implied_name()).filter(|name| alias.is_some() || !name.text.starts_with('@'));
-                let name = name.ok_or_else(|| Diagnostic::error("this column needs a name").at(expr.span).help("add `AS name`"))?;
+                let name = alias
+                    .as_ref()
+                    .or(expr.implied_name())
+                    .filter(|name| alias.is_some() || !name.text.starts_with('@'));
+                let name = name
+                    .ok_or_else(|| Diagnostic::error("this column needs a name").at(expr.span).help("add `AS name`"))?;
                 Ok(vec![((name.text.clone(), value), name.span)])
             }
         }

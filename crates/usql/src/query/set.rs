@@ -24,7 +24,8 @@ type Pair = [Option<usize>; 2];
 
 impl Compiler<'_> {
     pub(super) fn set_chain(&mut self, first: &Query, rest: &[(SetOperator, Query)], span: Span) -> Result<NodeId> {
-        let operands: Vec<_> = [first].into_iter().chain(rest.iter().map(|step| &step.1)).map(|query| self.query(query)).collect();
+        let operands: Vec<_> =
+            [first].into_iter().chain(rest.iter().map(|step| &step.1)).map(|query| self.query(query)).collect();
         let operands = self.report.all(operands, span)?;
         let mut run = self.run_of(operands[0], span);
         for ((operator, _), &right) in rest.iter().zip(&operands[1..]) {
@@ -45,10 +46,16 @@ impl Compiler<'_> {
         check_width(pairs.len(), span)?;
         let mut columns = Vec::new();
         for &[first, second] in &pairs {
-            let (first, second) = (first.map(|place| &run.columns[place]), second.map(|place| &self.job[right].columns[place]));
+            let (first, second) =
+                (first.map(|place| &run.columns[place]), second.map(|place| &self.job[right].columns[place]));
             let named = first.or(second).expect("a column comes from one side at least");
             let (own, other) = (Ty::of(&named.ty), Ty::of(&second.unwrap_or(named).ty));
-            let unlike = || Diagnostic::error(format!("the column `{}` is `{own}` on the left, but `{other}` on the right", named.name));
+            let unlike = || {
+                Diagnostic::error(format!(
+                    "the column `{}` is `{own}` on the left, but `{other}` on the right",
+                    named.name
+                ))
+            };
             columns.push(Column::new(named.name.clone(), common_type(&own, &other).ok_or_else(unlike)?.ir()?));
         }
         let unites = matches!(operator.kind, SetKind::Union | SetKind::OuterUnion);
@@ -59,7 +66,11 @@ impl Compiler<'_> {
         let keeps_shape = pairs.len() == run.columns.len() && pairs.iter().all(|pair| pair[0].is_some());
         if !unites || !keeps_shape {
             let left = self.unite(run, span)?;
-            run = Run { columns: Vec::new(), parts: vec![(left, self.side(left, &pairs, 0, &columns, span)?)], distinct: 0 };
+            run = Run {
+                columns: Vec::new(),
+                parts: vec![(left, self.side(left, &pairs, 0, &columns, span)?)],
+                distinct: 0,
+            };
         }
         run.parts.push((right, self.side(right, &pairs, 1, &columns, span)?));
         run.columns = columns;
@@ -85,12 +96,17 @@ impl Compiler<'_> {
 
     fn aligned(&mut self, parts: Vec<(NodeId, Vec<Expr>)>, columns: &[Column], span: Span) -> Result<Vec<NodeId>> {
         let align = |(node, values): (NodeId, Vec<Expr>)| {
-            let values: Vec<Expr> = values.into_iter().zip(columns).map(|(value, column)| {
-                let ty = Type { nullable: value.ty.nullable, ..column.ty.clone() };
-                cast(value, &ty)
-            }).collect();
+            let values: Vec<Expr> = values
+                .into_iter()
+                .zip(columns)
+                .map(|(value, column)| {
+                    let ty = Type { nullable: value.ty.nullable, ..column.ty.clone() };
+                    cast(value, &ty)
+                })
+                .collect();
             let own = &self.job[node].columns;
-            let is_same = |index: usize| values[index].as_column() == Some(index) && own[index].name == columns[index].name;
+            let is_same =
+                |index: usize| values[index].as_column() == Some(index) && own[index].name == columns[index].name;
             if own.len() == columns.len() && (0..own.len()).all(is_same) {
                 return Ok(node);
             }
@@ -116,14 +132,23 @@ fn pairs(left: &[Column], right: &[Column], operator: &SetOperator) -> Result<Ve
             return Err(Diagnostic::error("OUTER UNION pairs columns by name").help("add `BY NAME ON (*)`"));
         }
         if left.len() != right.len() {
-            return Err(Diagnostic::error(format!("the left side has {} columns, but the right has {}", left.len(), right.len())));
+            return Err(Diagnostic::error(format!(
+                "the left side has {} columns, but the right has {}",
+                left.len(),
+                right.len()
+            )));
         }
         return Ok((0..left.len()).map(|place| [Some(place); 2]).collect());
     }
-    let mut unpaired: HashMap<&Arc<str>, usize> = right.iter().enumerate().map(|(place, column)| (&column.name, place)).collect();
-    let mut pairs: Vec<Pair> = left.iter().enumerate().map(|(place, column)| [Some(place), unpaired.remove(&column.name)]).collect();
-    pairs.extend((0..right.len()).filter(|&place| unpaired.contains_key(&right[place].name)).map(|place| [None, Some(place)]));
-    let name = |pair: &Pair| pair[0].map_or_else(|| &right[pair[1].unwrap_or_default()].name, |place| &left[place].name);
+    let mut unpaired: HashMap<&Arc<str>, usize> =
+        right.iter().enumerate().map(|(place, column)| (&column.name, place)).collect();
+    let mut pairs: Vec<Pair> =
+        left.iter().enumerate().map(|(place, column)| [Some(place), unpaired.remove(&column.name)]).collect();
+    pairs.extend(
+        (0..right.len()).filter(|&place| unpaired.contains_key(&right[place].name)).map(|place| [None, Some(place)]),
+    );
+    let name =
+        |pair: &Pair| pair[0].map_or_else(|| &right[pair[1].unwrap_or_default()].name, |place| &left[place].name);
     let is_shared = |pair: &Pair| pair.iter().all(Option::is_some);
     match &operator.pairing {
         Pairing::Shared { names, open } => {
@@ -132,8 +157,11 @@ fn pairs(left: &[Column], right: &[Column], operator: &SetOperator) -> Result<Ve
                 return Err(Diagnostic::error(format!("`{stray}` is not a column of both sides")).at(stray.span));
             }
             let listed: HashSet<&Arc<str>> = names.iter().map(|listed| &listed.text).collect();
-            if let Some(missed) = pairs.iter().map(name).find(|name| !open && shared.contains(name) && !listed.contains(name)) {
-                return Err(Diagnostic::error(format!("both sides have `{missed}`, but ON does not list it")).help("add it, or `*`"));
+            if let Some(missed) =
+                pairs.iter().map(name).find(|name| !open && shared.contains(name) && !listed.contains(name))
+            {
+                return Err(Diagnostic::error(format!("both sides have `{missed}`, but ON does not list it"))
+                    .help("add it, or `*`"));
             }
         }
         _ => {

@@ -36,7 +36,9 @@ impl Staging {
 
     /// Nulls sort last in both directions.
     pub(super) fn order(&mut self, keys: Vec<Ordering>) -> Vec<SortKey> {
-        keys.into_iter().map(|(key, descending)| SortKey { column: self.place(key), descending, nulls_first: false }).collect()
+        keys.into_iter()
+            .map(|(key, descending)| SortKey { column: self.place(key), descending, nulls_first: false })
+            .collect()
     }
 }
 

@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 use towada_ir::{
-    AggregateFunction, Diagnostic, Expr, Frame, Kind, NodeId, Result, Span, Type, Value, Window, WindowCall, WindowFunction,
+    AggregateFunction, Diagnostic, Expr, Frame, Kind, NodeId, Result, Span, Type, Value, Window, WindowCall,
+    WindowFunction,
 };
 
 use super::Ordering;
@@ -32,7 +33,8 @@ impl Names<'_> {
         let mut order = over.order.iter().map(|item| self.ordering(item)).collect::<Result<Vec<_>>>()?;
         let stated = over.frame.as_ref().map(|bounds| self.frame(bounds, over.span)).transpose()?;
         let frame = stated.unwrap_or(if order.is_empty() { Frame::PARTITION } else { Frame::RUNNING });
-        let ranking = |function: WindowFunction, kind: Kind| check_arity(call, 0, 0).map(|()| (function, Vec::new(), kind));
+        let ranking =
+            |function: WindowFunction, kind: Kind| check_arity(call, 0, 0).map(|()| (function, Vec::new(), kind));
         let (function, args, kind) = match name {
             "ROW_NUMBER" => ranking(WindowFunction::RowNumber, Kind::I64)?,
             "RANK" => ranking(WindowFunction::Rank, Kind::I64)?,
@@ -52,9 +54,14 @@ impl Names<'_> {
                 check_arity(call, 1, 3)?;
                 let value = self.column_value(&call.arguments[0])?;
                 let rows = call.arguments.get(1).map_or(Ok(1), |rows| self.compiler.count(rows))?.cast_signed();
-                let default = call.arguments.get(2).map(|default| self.binder().bind_as(default, &Ty::of(&value.ty).or_null()));
+                let default =
+                    call.arguments.get(2).map(|default| self.binder().bind_as(default, &Ty::of(&value.ty).or_null()));
                 let (kind, default) = (value.ty.kind.clone(), default.transpose()?.map(|default| default.expr));
-                (WindowFunction::Offset(if name == "LAG" { -rows } else { rows }), [value].into_iter().chain(default).collect(), kind)
+                (
+                    WindowFunction::Offset(if name == "LAG" { -rows } else { rows }),
+                    [value].into_iter().chain(default).collect(),
+                    kind,
+                )
             }
             "FIRST_VALUE" | "LAST_VALUE" => {
                 let value = check_arity(call, 1, 1).and_then(|()| self.column_value(&call.arguments[0]))?;
@@ -64,8 +71,11 @@ impl Names<'_> {
             }
             _ => {
                 let aggregate = self.aggregate_call(call, span)?;
-                if let AggregateFunction::AnyValue | AggregateFunction::Array | AggregateFunction::Map = aggregate.function {
-                    return Err(Diagnostic::error(format!("{name} cannot be a window function")).help("use GROUP BY, and join the result back"));
+                if let AggregateFunction::AnyValue | AggregateFunction::Array | AggregateFunction::Map =
+                    aggregate.function
+                {
+                    return Err(Diagnostic::error(format!("{name} cannot be a window function"))
+                        .help("use GROUP BY, and join the result back"));
                 }
                 (WindowFunction::Aggregate(aggregate.function, frame), aggregate.args, aggregate.ty.kind)
             }
@@ -78,9 +88,13 @@ impl Names<'_> {
         check_arity(call, 1, 1)?;
         let Some(item) = call.within_group.as_ref().filter(|_| over.order.is_empty() && over.frame.is_none()) else {
             let error = Diagnostic::error(format!("{} takes its order from WITHIN GROUP alone", call.name));
-            return Err(error.help(format!("write `{}(p) WITHIN GROUP (ORDER BY x) OVER (PARTITION BY ...)`", call.name)));
+            return Err(
+                error.help(format!("write `{}(p) WITHIN GROUP (ORDER BY x) OVER (PARTITION BY ...)`", call.name))
+            );
         };
-        let Value::Real(share) = Value::real(self.compiler.fraction(&call.arguments[0])?) else { unreachable!("it is a real") };
+        let Value::Real(share) = Value::real(self.compiler.fraction(&call.arguments[0])?) else {
+            unreachable!("it is a real")
+        };
         let (key, descending) = self.ordering(item)?;
         if &*call.name.text == "PERCENTILE_DISC" {
             return Ok((WindowFunction::PercentileDiscrete(share), (key, descending)));
@@ -110,13 +124,24 @@ impl Names<'_> {
 
 impl Compiler<'_> {
     /// Adds a column for each call, and tells `rewrite` where they are.
-    pub(super) fn windows(&mut self, input: NodeId, uses: Vec<WindowUse>, rewrite: &mut Rewrite<'_>, span: Span) -> Result<NodeId> {
+    pub(super) fn windows(
+        &mut self,
+        input: NodeId,
+        uses: Vec<WindowUse>,
+        rewrite: &mut Rewrite<'_>,
+        span: Span,
+    ) -> Result<NodeId> {
         let mut staging = Staging::over(&self.job[input]);
         let (mut windows, mut shared, mut places) = (Vec::<Window>::new(), HashMap::default(), Vec::new());
         for WindowUse { function, args, partition, order, ty, span } in uses {
-            let mut staged = |exprs: Vec<Expr>| exprs.into_iter().map(|expr| Ok(staging.place(rewrite.apply(expr)?))).collect::<Result<Vec<_>>>();
+            let mut staged = |exprs: Vec<Expr>| {
+                exprs.into_iter().map(|expr| Ok(staging.place(rewrite.apply(expr)?))).collect::<Result<Vec<_>>>()
+            };
             let (args, partition) = (staged(args)?, staged(partition)?);
-            let order = order.into_iter().map(|(key, descending)| Ok((rewrite.apply(key)?, descending))).collect::<Result<_>>()?;
+            let order = order
+                .into_iter()
+                .map(|(key, descending)| Ok((rewrite.apply(key)?, descending)))
+                .collect::<Result<_>>()?;
             let order = staging.order(order);
             let index = *shared.entry((partition.clone(), order.clone())).or_insert_with(|| {
                 windows.push(Window { partition, order, calls: Vec::new(), max_rank: None });

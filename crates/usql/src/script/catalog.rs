@@ -21,13 +21,18 @@ const COGNITIVE_ASSEMBLIES: [&str; 8] = [
 pub(crate) fn absent_object(kind: &str, name: &Path) -> Diagnostic {
     let article = if kind.starts_with('a') { "an" } else { "a" };
     let message = format!("the catalog has no {kind} `{}`", towada_ir::excerpt(&name.to_string()));
-    Diagnostic::needs(format!("{article} {kind}"), message).at(name.span).help("this build of towada has no catalog yet")
+    Diagnostic::needs(format!("{article} {kind}"), message)
+        .at(name.span)
+        .help("this build of towada has no catalog yet")
 }
 
 /// The namespaces and types that C# source declares, or nothing if it declares no type.
 pub(super) fn declared_names(code: &str) -> HashSet<Arc<str>> {
     let lines = code.lines().map(|line| line.split_once("//").map_or(line, |(code, _)| code));
-    let words: Vec<&str> = lines.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_')).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> = lines
+        .flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'))
+        .filter(|word| !word.is_empty())
+        .collect();
     let is_type = |word: &str| matches!(word, "class" | "struct" | "enum" | "interface");
     let declares_type = words.iter().any(|word| is_type(word));
     let declared = words.windows(2).filter(|pair| declares_type && (is_type(pair[0]) || pair[0] == "namespace"));
@@ -74,7 +79,9 @@ impl Compiler<'_> {
         match &name.parts[..] {
             _ if self.was_created("TABLE", name) => already_reported(),
             [.., schema, _] if &*schema.text == "usql" => Diagnostic::unsupported("catalog views").at(name.span),
-            _ if self.frame.variables.contains_key(variable.as_str()) => absent_object("table", name).help(format!("did you mean `{variable}`?")),
+            _ if self.frame.variables.contains_key(variable.as_str()) => {
+                absent_object("table", name).help(format!("did you mean `{variable}`?"))
+            }
             _ => absent_object("table", name),
         }
     }

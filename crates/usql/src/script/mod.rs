@@ -23,7 +23,8 @@ use crate::syntax::ast::{Definition, Expr, Name, Query, QueryKind, Statement, St
 
 pub(crate) fn lower(statements: &[Statement], options: &Options, host: &dyn Host) -> (Job, Vec<Diagnostic>) {
     let user_names = catalog::declared_names(options.code_behind.as_deref().unwrap_or_default());
-    let frame = Frame { imports: Imports { user_code: !user_names.is_empty(), ..Imports::default() }, ..Frame::default() };
+    let frame =
+        Frame { imports: Imports { user_code: !user_names.is_empty(), ..Imports::default() }, ..Frame::default() };
     let mut compiler = Compiler {
         options,
         host,
@@ -107,7 +108,9 @@ impl Compiler<'_> {
     fn statement(&mut self, statement: &Statement) -> Result<Flow> {
         match &statement.kind {
             StatementKind::Output(_) | StatementKind::Catalog(_) | StatementKind::Call(_) if self.frame.in_function => {
-                return Err(Diagnostic::error("a function cannot write, or change the catalog").help("make it a procedure"));
+                return Err(
+                    Diagnostic::error("a function cannot write, or change the catalog").help("make it a procedure")
+                );
             }
             StatementKind::Assign(targets, query) => self.assign(targets, query)?,
             StatementKind::Declare(declare) => self.declare(declare)?,
@@ -124,7 +127,9 @@ impl Compiler<'_> {
                 let message = towada_ir::excerpt(&self.text(message)?);
                 match severity {
                     Severity::Warning => self.report.add(Diagnostic::warning(message).at(statement.span)),
-                    Severity::Error => self.report.stop(Diagnostic::error(format!("the script raises an error: {message}")).at(statement.span)),
+                    Severity::Error => self
+                        .report
+                        .stop(Diagnostic::error(format!("the script raises an error: {message}")).at(statement.span)),
                 }
             }
             StatementKind::Set(name, value) => self.set(name, value)?,
@@ -156,7 +161,9 @@ impl Compiler<'_> {
         }
         for (name, node) in targets.iter().zip(rowsets) {
             if matches!(self.frame.variables.get(&name.text), Some(Binding::Scalar(_) | Binding::Delegate(..))) {
-                return Err(Diagnostic::error(format!("{name} is a scalar variable, which cannot change")).at(name.span));
+                return Err(
+                    Diagnostic::error(format!("{name} is a scalar variable, which cannot change")).at(name.span)
+                );
             }
             self.frame.variables.insert(name.text.clone(), Binding::Rowset(node));
             if self.frame.depth == 0 && targets.len() == 1 {
@@ -193,7 +200,8 @@ impl Compiler<'_> {
         }
         for (name, _) in &self.options.parameters {
             if !self.parameters_read.borrow().contains(name.as_str()) {
-                let warning = Diagnostic::warning(format!("the parameter `{}` has no effect", towada_ir::excerpt(name)));
+                let warning =
+                    Diagnostic::warning(format!("the parameter `{}` has no effect", towada_ir::excerpt(name)));
                 self.report.add(warning.help("-p sets a variable that is declared EXTERNAL, or used but not declared"));
             }
         }

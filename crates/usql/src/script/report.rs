@@ -27,7 +27,8 @@ impl Report {
             return;
         }
         let mut kept = self.diagnostics.borrow_mut();
-        let alike = kept.iter().filter(|other| other.severity == diagnostic.severity && other.cause == diagnostic.cause);
+        let alike =
+            kept.iter().filter(|other| other.severity == diagnostic.severity && other.cause == diagnostic.cause);
         let is_full = alike.count() >= MOST_PER_CAUSE;
         self.stopped.set(is_full && diagnostic.is_error() && diagnostic.cause == Cause::Fault);
         if !is_full && self.seen.borrow_mut().insert((diagnostic.span, diagnostic.message.clone())) {

@@ -9,7 +9,8 @@ use super::variable::Binding;
 use super::{Compiler, Frame, absent_object, already_reported};
 use crate::csharp::{Ty, converted};
 use crate::syntax::ast::{
-    self, Call, ColumnDefinition, DeclaredType, Definition, ExprKind, Name, Parameter, Path, Routine, SuffixKind, TypeKind,
+    self, Call, ColumnDefinition, DeclaredType, Definition, ExprKind, Name, Parameter, Path, Routine, SuffixKind,
+    TypeKind,
 };
 
 /// What has been inlined so far.
@@ -35,14 +36,22 @@ impl Expansion {
     /// The cost of one use of the lambda at `span`, which was bound since `before`.
     pub(super) fn cost_since(&self, before: Cost, span: Span) -> Cost {
         let now = self.total.get();
-        Cost { calls: now.calls - before.calls + 1, bytes: now.bytes - before.bytes + span.range().len(), depth: now.depth + 1 }
+        Cost {
+            calls: now.calls - before.calls + 1,
+            bytes: now.bytes - before.bytes + span.range().len(),
+            depth: now.depth + 1,
+        }
     }
 }
 
 impl Compiler<'_> {
     pub(super) fn spend(&self, cost: Cost, span: Span) -> Result<()> {
         let before = self.expansion.total.get();
-        let total = Cost { calls: before.calls + cost.calls, bytes: before.bytes + cost.bytes, depth: before.depth.max(cost.depth) };
+        let total = Cost {
+            calls: before.calls + cost.calls,
+            bytes: before.bytes + cost.bytes,
+            depth: before.depth.max(cost.depth),
+        };
         self.expansion.total.set(total);
         self.within(&limits::EXPANDED_CALLS, total.calls, "this script's calls multiply", span)?;
         self.within(&limits::EXPANDED_TEXT, total.bytes, "this script's calls multiply", span)
@@ -57,7 +66,11 @@ impl Compiler<'_> {
 
     pub(super) fn define(&mut self, name: &Name, definition: &Arc<Definition>) -> Result<()> {
         let known = self.definitions.entry(name.text.clone()).or_insert_with(|| definition.clone());
-        if Arc::ptr_eq(known, definition) { Ok(()) } else { Err(Diagnostic::error(format!("{name} is already declared")).at(name.span)) }
+        if Arc::ptr_eq(known, definition) {
+            Ok(())
+        } else {
+            Err(Diagnostic::error(format!("{name} is already declared")).at(name.span))
+        }
     }
 
     /// `kind` is what the script takes the name for.
@@ -79,7 +92,12 @@ impl Compiler<'_> {
         let definition = self.definitions.get(&last.text).filter(|_| !self.frame.variables.contains_key(&last.text));
         match definition.cloned().as_deref() {
             Some(Definition::View(query)) => {
-                self.within(&limits::VIEW_DEPTH, self.expansion.views + 1, format_args!("the view {name} nests too deeply"), name.span)?;
+                self.within(
+                    &limits::VIEW_DEPTH,
+                    self.expansion.views + 1,
+                    format_args!("the view {name} nests too deeply"),
+                    name.span,
+                )?;
                 self.spend(Cost { calls: 1, bytes: query.span.range().len(), depth: 0 }, name.span)?;
                 self.expansion.views += 1;
                 let frame = Frame { depth: self.frame.depth.max(1), ..self.callee() };
@@ -103,7 +121,9 @@ impl Compiler<'_> {
                 if compiler.report.is_stopped() {
                     return Err(already_reported());
                 }
-                let node = compiler.rowset_variable(name).map_err(|error| error.help("a function's result is the last value that it gives this name"))?;
+                let node = compiler
+                    .rowset_variable(name)
+                    .map_err(|error| error.help("a function's result is the last value that it gives this name"))?;
                 match ty.as_ref().map(|ty| compiler.table_type(ty)).transpose()? {
                     Some(Some(columns)) => compiler.conformed(node, &columns, name.span),
                     Some(None) => Err(Diagnostic::error("a function returns a table type").at(name.span)),
@@ -133,7 +153,10 @@ impl Compiler<'_> {
         let Definition::Package(routine) = &*definition else { return Err(misused(&call.name, "a package")) };
         let frame = self.arguments(routine, call)?;
         let (_, package) = self.in_frame(frame, |compiler| compiler.run(&routine.body));
-        let exported = package.exports.iter().filter_map(|name| Some((format!("{alias}.{name}").into(), package.variables.get(name)?.clone())));
+        let exported = package
+            .exports
+            .iter()
+            .filter_map(|name| Some((format!("{alias}.{name}").into(), package.variables.get(name)?.clone())));
         self.frame.variables.extend(exported);
         self.frame.variables.remove(&alias.text);
         Ok(())
@@ -157,10 +180,16 @@ impl Compiler<'_> {
     /// The frame of a call, with its parameters bound.
     fn arguments(&mut self, routine: &Routine, call: &Call) -> Result<Frame> {
         let mut frame = self.callee();
-        self.within(&limits::FUNCTION_DEPTH, frame.depth, format_args!("the call of {} nests too deeply", call.name), call.span)?;
+        self.within(
+            &limits::FUNCTION_DEPTH,
+            frame.depth,
+            format_args!("the call of {} nests too deeply", call.name),
+            call.span,
+        )?;
         self.spend(Cost { calls: 1, bytes: routine.span.range().len(), depth: 0 }, call.span)?;
         if call.arguments.len() > routine.parameters.len() {
-            let message = format!("{} takes {} arguments, not {}", call.name, routine.parameters.len(), call.arguments.len());
+            let message =
+                format!("{} takes {} arguments, not {}", call.name, routine.parameters.len(), call.arguments.len());
             return Err(Diagnostic::error(message).at(call.span));
         }
         for (index, parameter) in routine.parameters.iter().enumerate() {
@@ -175,7 +204,9 @@ impl Compiler<'_> {
                     binding?
                 }
                 (None, None) => {
-                    return Err(Diagnostic::error(format!("{} needs a value for {}", call.name, parameter.name)).at(call.span));
+                    return Err(
+                        Diagnostic::error(format!("{} needs a value for {}", call.name, parameter.name)).at(call.span)
+                    );
                 }
             };
             frame.variables.insert(parameter.name.text.clone(), binding);
@@ -195,15 +226,21 @@ impl Compiler<'_> {
 
     /// The parser reads every argument as a scalar, so a rowset arrives as a name or a call.
     fn rowset_argument(&mut self, value: &ast::Expr) -> Result<NodeId> {
-        let path = |expr: &ast::Expr| Some(Path { parts: expr.dotted()?.into_iter().cloned().collect(), span: expr.span });
+        let path =
+            |expr: &ast::Expr| Some(Path { parts: expr.dotted()?.into_iter().cloned().collect(), span: expr.span });
         if let Some(name) = path(value.without_parentheses()) {
             return self.named_rowset(&name);
         }
         if let ExprKind::Postfix(head, suffixes) = &value.kind
             && let Some((ast::Suffix { kind: SuffixKind::Call(arguments), .. }, members)) = suffixes.split_last()
-            && let Some(name) = path(&ast::Expr { kind: ExprKind::Postfix(head.clone(), members.to_vec()), span: value.span })
+            && let Some(name) =
+                path(&ast::Expr { kind: ExprKind::Postfix(head.clone(), members.to_vec()), span: value.span })
         {
-            return self.single_result(&Call { name, arguments: arguments.iter().cloned().map(Some).collect(), span: value.span });
+            return self.single_result(&Call {
+                name,
+                arguments: arguments.iter().cloned().map(Some).collect(),
+                span: value.span,
+            });
         }
         Err(Diagnostic::error("this argument must be a rowset").at(value.span))
     }
@@ -211,7 +248,9 @@ impl Compiler<'_> {
     pub(crate) fn single_result(&mut self, call: &Call) -> Result<NodeId> {
         match self.call_function(call)?[..] {
             [node] => Ok(node),
-            _ => Err(Diagnostic::error(format!("{} gives several rowsets", call.name)).at(call.span).help("name each: `(@a, @b) = ...`")),
+            _ => Err(Diagnostic::error(format!("{} gives several rowsets", call.name))
+                .at(call.span)
+                .help("name each: `(@a, @b) = ...`")),
         }
     }
 
@@ -222,7 +261,8 @@ impl Compiler<'_> {
             DeclaredType::Named(named) => match &named.kind {
                 TypeKind::Named(path, arguments) if arguments.is_empty() => {
                     let is_defined = path.is_variable() || self.definitions.contains_key(&path.last().text);
-                    let is_absent = !self.imports().user_code && self.imports().resolve(named).is_err_and(|error| error.help.is_none());
+                    let is_absent = !self.imports().user_code
+                        && self.imports().resolve(named).is_err_and(|error| error.help.is_none());
                     (is_defined || is_absent).then(|| self.named_table_type(path)).transpose()
                 }
                 _ => Ok(None),
@@ -249,12 +289,25 @@ impl Compiler<'_> {
     fn conformed(&mut self, node: NodeId, declared: &[Column], span: Span) -> Result<NodeId> {
         let actual = &self.job[node].columns;
         if actual.len() != declared.len() {
-            return Err(Diagnostic::error(format!("this rowset has {} columns, but its type has {}", actual.len(), declared.len())).at(span));
+            return Err(Diagnostic::error(format!(
+                "this rowset has {} columns, but its type has {}",
+                actual.len(),
+                declared.len()
+            ))
+            .at(span));
         }
         let item = |(index, (found, wanted)): (usize, (&Column, &Column))| {
             let value = converted(crate::csharp::Typed::of(self.job.column(node, index, span)), &Ty::of(&wanted.ty));
-            let message = || format!("this rowset has the column `{} {}` where its type has `{} {}`", found.name, found.ty, wanted.name, wanted.ty);
-            let value = value.ok().filter(|_| found.name == wanted.name).ok_or_else(|| Diagnostic::error(message()).at(span))?;
+            let message = || {
+                format!(
+                    "this rowset has the column `{} {}` where its type has `{} {}`",
+                    found.name, found.ty, wanted.name, wanted.ty
+                )
+            };
+            let value = value
+                .ok()
+                .filter(|_| found.name == wanted.name)
+                .ok_or_else(|| Diagnostic::error(message()).at(span))?;
             Ok((wanted.name.clone(), value.expr))
         };
         let items = actual.iter().zip(declared).enumerate().map(item).collect::<Result<_>>()?;

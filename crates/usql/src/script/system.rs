@@ -79,7 +79,8 @@ impl Compiler<'_> {
 
     pub(super) fn system_variable(&self, name: &Name) -> Result<Typed> {
         let record = |fields: Vec<(&str, Ty, Value)>| {
-            let (types, values): (_, Vec<_>) = fields.into_iter().map(|(name, ty, value)| ((name.into(), ty), value)).unzip();
+            let (types, values): (_, Vec<_>) =
+                fields.into_iter().map(|(name, ty, value)| ((name.into(), ty), value)).unzip();
             (Ty::Record(Record::Anonymous, types), Value::List(values.into()))
         };
         let (ty, value) = match &*name.text {
@@ -87,7 +88,10 @@ impl Compiler<'_> {
             "@@JobInfo" => {
                 let account = record(vec![("Name", Ty::STRING, Value::string("local"))]);
                 let date = utc(i128::from(self.options.settings.start_micros) * 1000);
-                let submit = record(vec![("Alias", Ty::STRING, Value::string("local")), ("Date", Ty::Scalar(Kind::DateTime), date)]);
+                let submit = record(vec![
+                    ("Alias", Ty::STRING, Value::string("local")),
+                    ("Date", Ty::Scalar(Kind::DateTime), date),
+                ]);
                 record(vec![
                     ("Id", Ty::Scalar(Kind::Guid).or_null(), Value::Fixed(self.switches.job_id)),
                     ("Name", Ty::STRING, Value::string(self.options.job_name.as_str())),
@@ -120,7 +124,8 @@ impl Compiler<'_> {
 }
 
 fn since_epoch(time: SystemTime) -> i128 {
-    time.duration_since(UNIX_EPOCH).map_or_else(|before| -before.duration().as_nanos().cast_signed(), |after| after.as_nanos().cast_signed())
+    time.duration_since(UNIX_EPOCH)
+        .map_or_else(|before| -before.duration().as_nanos().cast_signed(), |after| after.as_nanos().cast_signed())
 }
 
 /// The UTC `DateTime` that is nearest to this many nanoseconds after 1970.

@@ -26,12 +26,17 @@ impl Compiler<'_> {
         }
         if self.frame.variables.contains_key(&name.text) {
             let error = Diagnostic::error(format!("{name} is already declared")).at(name.span);
-            return if declare.external { Ok(()) } else { Err(error.help("a variable takes one value; use another name")) };
+            return if declare.external {
+                Ok(())
+            } else {
+                Err(error.help("a variable takes one value; use another name"))
+            };
         }
         let mut ty = declare.ty.as_ref().map(|ty| self.imports().resolve(ty)).transpose()?;
         let binding = match self.parameter(name).filter(|_| declare.external) {
             Some(text) => {
-                let ty = ty.take().map_or_else(|| self.names(None).binder().bind(value).map(|default| default.ty), Ok)?;
+                let ty =
+                    ty.take().map_or_else(|| self.names(None).binder().bind(value).map(|default| default.ty), Ok)?;
                 Binding::Scalar(self.parsed_parameter(name, text, &ty)?)
             }
             None => self.binding(value, ty.as_ref(), declare.constant)?,
@@ -55,7 +60,9 @@ impl Compiler<'_> {
             return Ok(Binding::Delegate(Typed::new(simplify(value.expr, &self.options.settings)?, value.ty), cost));
         }
         if value.ty == Ty::Null {
-            return Err(Diagnostic::error("`null` gives a variable no type").at(expr.span).help("state the type after the name"));
+            return Err(Diagnostic::error("`null` gives a variable no type")
+                .at(expr.span)
+                .help("state the type after the name"));
         }
         if constant && value.expr.is_volatile() {
             return Err(Diagnostic::error("a CONST variable's value must be the same in every run").at(expr.span));
@@ -66,7 +73,8 @@ impl Compiler<'_> {
 
     /// The text that `-p` gives a variable of the script itself. The last one wins.
     fn parameter(&self, name: &Name) -> Option<&str> {
-        let mut given = self.options.parameters.iter().filter(|(given, _)| given.trim_start_matches('@') == &name.text[1..]);
+        let mut given =
+            self.options.parameters.iter().filter(|(given, _)| given.trim_start_matches('@') == &name.text[1..]);
         let (given, text) = given.next_back().filter(|_| self.frame.depth == 0)?;
         self.parameters_read.borrow_mut().insert(given.clone());
         Some(text)
@@ -79,22 +87,32 @@ impl Compiler<'_> {
             Ty::Scalar(Kind::String) => Ok(written),
             Ty::Scalar(_) if ty.is_nullable() && matches!(text, "" | "null") => ty.default_value(span),
             Ty::Scalar(_) => names.binder().call_static(ty.plain(), "Parse", vec![written], span),
-            encoding if *encoding == Ty::named("Encoding", Vec::new()) => names.binder().call_static(ty, "GetEncoding", vec![written], span),
+            encoding if *encoding == Ty::named("Encoding", Vec::new()) => {
+                names.binder().call_static(ty, "GetEncoding", vec![written], span)
+            }
             _ => Err(Diagnostic::error("that type has no text form")),
         };
         let value = parsed.and_then(|parsed| evaluate(&parsed.expr, &self.options.settings)).map_err(|error| {
-            Diagnostic::error(format!("-p gives {name} the text `{}`, which is not a valid `{ty}`", excerpt(text))).at(span).help(error.message)
+            Diagnostic::error(format!("-p gives {name} the text `{}`, which is not a valid `{ty}`", excerpt(text)))
+                .at(span)
+                .help(error.message)
         })?;
         Ok(Typed::new(Expr::literal(value, ty.ir()?, span), ty.clone()))
     }
 
     pub(super) fn scalar(&self, name: &Name) -> Result<Typed> {
-        let placed = |value: &Typed, span: Span| Typed { expr: Expr { span, ..value.expr.clone() }, ty: value.ty.clone(), constant: value.constant };
+        let placed = |value: &Typed, span: Span| Typed {
+            expr: Expr { span, ..value.expr.clone() },
+            ty: value.ty.clone(),
+            constant: value.constant,
+        };
         match self.frame.variables.get(&name.text) {
             Some(Binding::Scalar(value)) => Ok(placed(value, name.span)),
             Some(Binding::Delegate(value, cost)) => self.spend(*cost, name.span).map(|()| placed(value, name.span)),
-            Some(Binding::Rowset(_)) => Err(Diagnostic::error(format!("{name} is a rowset, and a value is needed here"))
-                .help("to use its columns, name it in FROM")),
+            Some(Binding::Rowset(_)) => {
+                Err(Diagnostic::error(format!("{name} is a rowset, and a value is needed here"))
+                    .help("to use its columns, name it in FROM"))
+            }
             Some(Binding::Failed) => Err(already_reported()),
             None if name.text.starts_with("@@") => self.system_variable(name),
             None if self.is_from_absent_package(name) => Err(already_reported()),
@@ -109,10 +127,15 @@ impl Compiler<'_> {
     fn undeclared(&self, name: &Name) -> Diagnostic {
         let message = format!("{name} is not declared");
         match self.similar_variable(name, |binding| !matches!(binding, Binding::Rowset(_))) {
-            Some(near) if near.eq_ignore_ascii_case(&name.text) => Diagnostic::error(message).help(format!("did you mean `{near}`?")),
-            _ if self.frame.depth > 0 => Diagnostic::error(message).help("a body sees only its own parameters and variables"),
+            Some(near) if near.eq_ignore_ascii_case(&name.text) => {
+                Diagnostic::error(message).help(format!("did you mean `{near}`?"))
+            }
+            _ if self.frame.depth > 0 => {
+                Diagnostic::error(message).help("a body sees only its own parameters and variables")
+            }
             Some(near) => Diagnostic::needs("a parameter", message).help(format!("did you mean `{near}`?")),
-            None => Diagnostic::needs("a parameter", message).help(format!("declare it, or give it with `-p {}=VALUE`", &name.text[1..])),
+            None => Diagnostic::needs("a parameter", message)
+                .help(format!("declare it, or give it with `-p {}=VALUE`", &name.text[1..])),
         }
     }
 
@@ -127,8 +150,12 @@ impl Compiler<'_> {
             Some(Binding::Failed) => already_reported(),
             Some(_) => Diagnostic::error(format!("{name} is a scalar variable, and a rowset is needed here")),
             None => {
-                let near = self.similar_variable(name, |binding| matches!(binding, Binding::Rowset(_) | Binding::Failed));
-                Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..Diagnostic::error(format!("there is no rowset {name}")) }
+                let near =
+                    self.similar_variable(name, |binding| matches!(binding, Binding::Rowset(_) | Binding::Failed));
+                Diagnostic {
+                    help: near.map(|near| format!("did you mean `{near}`?")),
+                    ..Diagnostic::error(format!("there is no rowset {name}"))
+                }
             }
         };
         Err(error.at(name.span))

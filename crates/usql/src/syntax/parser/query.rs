@@ -249,7 +249,7 @@ impl Parser<'_> {
 
     fn user_operator(&mut self) -> Result<UserOperator> {
         let keyword = self.token_as_name();
-        let input = |p: &mut Self| {
+        let input = |p: &mut Self| -> Result<_> {
             let source = p.aliased_rowset()?;
             Ok((source, p.clause("PRESORT", |p| p.list(Self::sort_item))?.unwrap_or_default()))
         };
