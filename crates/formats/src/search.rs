@@ -18,6 +18,16 @@ impl Special {
         byte == b'"' || (self == Self::Json && (byte == b'\\' || byte < b' '))
     }
 
+    /// Whether any of a word's first `len` bytes is such a byte. It has no branch.
+    #[inline(always)]
+    pub(crate) fn is_in(self, word: u64, len: u64) -> bool {
+        const ONES: u64 = 0x0101_0101_0101_0101;
+        let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
+        let json = if self == Self::Json { u64::MAX } else { 0 };
+        let found = below(word ^ (ONES * 0x22), 1) | (below(word ^ (ONES * 0x5C), 1) | below(word, 0x20)) & json;
+        (len > 0) & (found << (64u64.saturating_sub(8 * len) & 63) != 0)
+    }
+
     /// The index of the first such byte, or the window's length.
     #[inline(always)]
     #[cfg(target_arch = "x86_64")]

@@ -58,6 +58,10 @@ impl Cell {
         self.0 & NULL != 0
     }
 
+    pub(super) fn any_null(cells: &[Self]) -> bool {
+        Self(cells.iter().fold(0, |bits, cell| bits | cell.0)).is_null()
+    }
+
     /// Null, or empty without quotes: no value of any type but a string.
     #[inline]
     pub(super) fn is_absent(self) -> bool {

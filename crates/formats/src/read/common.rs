@@ -38,7 +38,7 @@ fn words(text: &[u8], cells: &Cells, place: impl Fn(Cell) -> usize) -> [u64; GRO
 }
 
 #[inline(always)]
-fn longest(cells: &Cells) -> u32 {
+pub(super) fn longest(cells: &Cells) -> u32 {
     let mut longest = 0;
     for index in indexes() {
         longest = longest.max(cells[index].len() as u32);
@@ -164,6 +164,17 @@ impl<T: Copy + Default> Group<T> {
     }
 }
 
+/// The cells in groups, each with the number that are real. The last is filled up with copies.
+pub(super) fn each_group(cells: &[Cell], mut visit: impl FnMut(&Cells, usize)) {
+    let (full, rest) = cells.as_chunks();
+    let last = rest.first().map(|&filler| std::array::from_fn(|index| *rest.get(index).unwrap_or(&filler)));
+    for (members, count) in
+        full.iter().map(|members| (members, GROUP)).chain(last.iter().map(|members| (members, rest.len())))
+    {
+        visit(members, count);
+    }
+}
+
 /// Converts the cells that it can.
 pub(super) trait Spelling<T> {
     fn read(&self, text: &[u8], cells: &Cells, group: &mut Group<T>);
@@ -240,6 +251,26 @@ impl Spelling<i128> for Decimals {
                 (i128::from_ne_bytes(value.unwrap_or_default().to_bytes()), true)
             },
         );
+    }
+}
+
+/// Arrow's views of strings: a length, and then the text if it is short, or else its start and its offset.
+pub(super) struct Views;
+
+impl Views {
+    pub(super) const LONGEST_INLINE: usize = 12;
+}
+
+impl Spelling<[u64; 2]> for Views {
+    #[inline(always)]
+    fn read(&self, text: &[u8], cells: &Cells, group: &mut Group<[u64; 2]>) {
+        let (fronts, backs) = (words(text, cells, Cell::start), words(text, cells, |cell| cell.start() + 4));
+        for index in indexes() {
+            let (start, len) = (cells[index].start() as u64, cells[index].len() as u64);
+            let front = fronts[index] & !(u64::MAX << (8 * len.min(4)));
+            let back = select(len <= 4, 0, backs[index] & u64::MAX >> (96u64.wrapping_sub(8 * len) & 63));
+            group.values[index] = [len | front << 32, select(len <= Self::LONGEST_INLINE as u64, back, start << 32)];
+        }
     }
 }
 

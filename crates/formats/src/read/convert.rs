@@ -16,7 +16,7 @@ use towada_values::{
 };
 
 use super::cell::{Cell, Cells};
-use super::common::{Booleans, Decimals, GROUP, Group, Integers, IsoDates, Nothing, Reals, Spelling};
+use super::common::{Booleans, Decimals, GROUP, Group, Integers, IsoDates, Nothing, Reals, Spelling, each_group};
 use super::fault::{Fault, Problem};
 use super::views::string_views;
 use super::{ReadPlan, Syntax};
@@ -171,10 +171,7 @@ impl<'a> Converter<'a> {
     ) -> Converted<(Vec<T>, Option<NullBuffer>)> {
         let (text, mut gaps) = (self.block.as_slice(), self.gaps(ty, cells));
         let (mut values, mut group) = (Vec::with_capacity(cells.len()), Group::new());
-        let (full, rest) = cells.as_chunks::<GROUP>();
-        let last = rest.first().map(|&filler| std::array::from_fn(|index| *rest.get(index).unwrap_or(&filler)));
-        for members in full.iter().chain(&last) {
-            let count = GROUP.min(cells.len() - values.len());
+        each_group(cells, |members, count| {
             let known = self.plan.instructions.run(
                 #[inline(always)]
                 || {
@@ -194,7 +191,7 @@ impl<'a> Converter<'a> {
                 left &= left - 1;
             }
             values.extend_from_slice(&group.values[..count]);
-        }
+        });
         Ok((values, self.nulls(gaps, ty)?))
     }
 
@@ -231,7 +228,7 @@ impl<'a> Converter<'a> {
 
     fn strings(&mut self, ty: &Type, cells: &[Cell]) -> Converted<ArrayRef> {
         let mut gaps = self.gaps(ty, cells);
-        if cells.iter().fold(false, |any, cell| any | cell.is_null()) {
+        if Cell::any_null(cells) {
             cells.iter().enumerate().filter(|(_, cell)| cell.is_null()).for_each(|(row, &cell)| gaps.mark(row, cell));
         }
         let nulls = self.nulls(gaps, ty)?;
@@ -240,7 +237,7 @@ impl<'a> Converter<'a> {
                 cells.iter().map(|cell| (!cell.is_null()).then(|| String::from_utf8_lossy(&self.block[cell.range()])));
             return Ok(Arc::new(mended.collect::<StringViewArray>()));
         }
-        Ok(Arc::new(string_views(&self.block, cells, nulls)))
+        Ok(Arc::new(string_views(self.plan.instructions, &self.block, cells, nulls)))
     }
 
     fn bytes(&mut self, ty: &Type, cells: &[Cell]) -> Converted<ArrayRef> {

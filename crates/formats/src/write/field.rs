@@ -19,6 +19,7 @@ use super::Style;
 use super::numbers::{Zeros, lay_out_scaled, lay_out_short};
 use super::rows::{GROUP, Pieces, RENDERED};
 use super::strings::{Quoting, is_plain};
+use crate::search::Special;
 
 pub(super) struct Field<'a> {
     nulls: Option<&'a NullBuffer>,
@@ -80,6 +81,29 @@ impl<'a> Strings<'a> {
             select_unpredictable(inline, 16 * row + 4, offset),
             len,
         )
+    }
+
+    /// Replaces the pieces of the strings that need escapes. The markers supply the quotes around them.
+    #[inline(always)]
+    fn escape(&self, rows: Range<usize>, special: Special, quoting: &Quoting, pieces: &mut Pieces, text: &mut Vec<u8>) {
+        // Short strings are checked in their views, in vector code, and only the rest one by one.
+        let (mut suspect, mut suspects, mut count) = ([false; GROUP], [0; GROUP + 1], 0);
+        for (index, &view) in (0..GROUP).zip(&self.views[rows.clone()]) {
+            let (low, high, len) = (view as u64, (view >> 64) as u64, u64::from(view as u32));
+            suspect[index] =
+                (len > 12) | special.is_in(low >> 32, len.min(4)) | special.is_in(high, len.saturating_sub(4));
+        }
+        for (index, &suspect) in suspect[..rows.len()].iter().enumerate() {
+            suspects[count] = index as u8;
+            count += usize::from(suspect);
+        }
+        for index in suspects[..count].iter().map(|&index| usize::from(index)) {
+            let (string, len) = self.get(rows.start + index);
+            if !is_plain(string, len, special) {
+                pieces.render(index, text, |text| quoting.write(string, len, text));
+                (pieces.start[index], pieces.len[index]) = (pieces.start[index] + 1, pieces.len[index] - 2);
+            }
+        }
     }
 
     /// The bytes from the string's start to the end of its buffer, and its length.
@@ -162,13 +186,7 @@ impl<'a> Field<'a> {
                         (first_source + buffer, start, len);
                 }
                 if let Some(special) = style.quoting.special() {
-                    for (index, row) in each.clone() {
-                        let (string, len) = strings.get(row);
-                        if !is_plain(string, len, special) {
-                            pieces.render(index, text, |text| style.quoting.write(string, len, text));
-                            (pieces.start[index], pieces.len[index]) = (pieces.start[index] + 1, pieces.len[index] - 2);
-                        }
-                    }
+                    strings.escape(rows, special, &style.quoting, pieces, text);
                 }
             }
             Values::Scalar(Scalar::I32(values)) if lay_out_short(&values[rows.clone()], pieces, text) => {}

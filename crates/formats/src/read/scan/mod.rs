@@ -125,18 +125,19 @@ trait Lanes {
     }
 
     /// Writes `base` plus the index of each set bit. `out` must have room for 64 places, and any may be written.
+    /// Writing `usual` of them whether they are needed or not keeps the loop predictable.
     #[inline(always)]
-    unsafe fn write_places(mut bits: u64, base: u32, mut out: *mut u32) {
+    unsafe fn write_places(mut bits: u64, base: u32, usual: usize, out: *mut u32) {
+        let count = usual.max(bits.count_ones() as usize).min(64);
+        let mut written = 0;
         loop {
-            for _ in 0..8 {
-                // SAFETY: each round but the last takes eight of the 64 bits, so at most 64 places are written.
-                unsafe {
-                    out.write(base + bits.trailing_zeros());
-                    out = out.add(1);
-                }
+            for place in written..written + 4 {
+                // SAFETY: `written` is a multiple of four that is under 64.
+                unsafe { out.add(place).write(base + bits.trailing_zeros()) };
                 bits &= bits.wrapping_sub(1);
             }
-            if bits == 0 {
+            written += 4;
+            if written >= count {
                 break;
             }
         }
@@ -190,7 +191,7 @@ unsafe fn scan_with<L: Lanes, const QUOTES: bool, const SKIP_BLANKS: bool>(
     // pieces, and `step` counts only the places that it wrote.
     let valid = unsafe {
         let mut lanes = L::new(pattern);
-        let mut base = start as u32;
+        let (mut base, mut usual) = (start as u32, 8);
         for stride in pieces.chunks(PIECES_PER_STRIDE) {
             out.ends.reserve(64 * stride.len());
             let (ends, mut count) = (out.ends.as_mut_ptr(), out.ends.len());
@@ -202,9 +203,10 @@ unsafe fn scan_with<L: Lanes, const QUOTES: bool, const SKIP_BLANKS: bool>(
                     count,
                     &mut out.doubled,
                 );
-                L::write_places(found, base, ends.add(count));
+                L::write_places(found, base, usual, ends.add(count));
                 (count, base) = (count + found.count_ones() as usize, base + 64);
             }
+            usual = (count - out.ends.len()) * 3 / (2 * PIECES_PER_STRIDE);
             out.ends.set_len(count);
             if carry.misplaced_quotes != 0 {
                 return None;
@@ -213,7 +215,7 @@ unsafe fn scan_with<L: Lanes, const QUOTES: bool, const SKIP_BLANKS: bool>(
         out.ends.reserve(64);
         let (present, count) = ((1 << rest.len()) - 1, out.ends.len());
         let found = step::<L, QUOTES, SKIP_BLANKS>(lanes.classify(&last), present, &mut carry, count, &mut out.doubled);
-        L::write_places(found, base, out.ends.as_mut_ptr().add(count));
+        L::write_places(found, base, 0, out.ends.as_mut_ptr().add(count));
         out.ends.set_len(count + found.count_ones() as usize);
         carry.misplaced_quotes == 0 && lanes.is_utf8(text)
     };

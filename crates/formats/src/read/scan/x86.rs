@@ -98,7 +98,7 @@ impl Lanes for Avx512 {
     }
 
     #[inline(always)]
-    unsafe fn write_places(bits: u64, base: u32, out: *mut u32) {
+    unsafe fn write_places(bits: u64, base: u32, _: usize, out: *mut u32) {
         // SAFETY: the caller vouches for AVX-512, and for room for the four vectors that may be stored.
         unsafe {
             let (mut places, base) = (_mm512_maskz_compress_epi8(bits, INDEXES), _mm512_set1_epi32(base as i32));
