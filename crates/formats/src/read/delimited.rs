@@ -141,7 +141,7 @@ impl Cutter<'_> {
         if ends.len() - 1 == *row_count * width && ends[1..].chunks_exact(width).all(|row| ends_row(&row[width - 1])) {
             return Some(last_end);
         }
-        self.plan.silent.then_some(())?;
+        let mut skipped = 0;
         let (all_ends, all_doubled) = (ends.split_off(1), std::mem::take(doubled));
         let (mut all_doubled, mut first, mut previous) = (all_doubled.into_iter().peekable(), 1, ends[0]);
         for row in all_ends.split_inclusive(ends_row) {
@@ -152,10 +152,15 @@ impl Cutter<'_> {
             if row.len() == width {
                 ends.extend_from_slice(row);
                 row_starts.push(previous.wrapping_add(1));
+            } else if row.len() > 1
+                || !is_blank(&text[row_start(text, previous.wrapping_add(1) as usize, 0, pattern)..row[0] as usize])
+            {
+                self.plan.silent.then_some(())?;
+                skipped += 1;
             }
             (first, previous) = (next, *row.last()?);
         }
-        self.cut.rows_skipped += (std::mem::replace(row_count, row_starts.len()) - row_starts.len()) as u64;
+        (*row_count, self.cut.rows_skipped) = (row_starts.len(), self.cut.rows_skipped + skipped);
         Some(last_end)
     }
 
@@ -170,6 +175,12 @@ impl Cutter<'_> {
             let (fault, next) = match self.dialect.split_row(text, start, &mut self.scratch.ranges) {
                 Row::Complete { fields, next } if fields == width => {
                     self.push_row(text);
+                    self.cut.next = next;
+                    continue;
+                }
+                Row::Complete { fields: 1, next }
+                    if self.scratch.ranges.first().is_some_and(|only| is_blank(&text[only.clone()])) =>
+                {
                     self.cut.next = next;
                     continue;
                 }
@@ -205,6 +216,11 @@ impl Cutter<'_> {
         }
         self.cut.rows += 1;
     }
+}
+
+/// A line of white space looks blank, so it counts as blank.
+fn is_blank(line: &[u8]) -> bool {
+    towada_values::trim_blanks(line).is_empty()
 }
 
 /// The scan marks the first byte of a row end. From the byte after that, passes the rest of it and any blank lines.

@@ -36,8 +36,6 @@ pub(super) enum Problem {
     },
 }
 
-/// A fault this near the top of a file, after the rows that are skipped, may be in a title or header.
-const HEADER_LINES: u64 = 10;
 /// How much text to keep on each side of a fault.
 const CONTEXT_BYTES: usize = 4096;
 
@@ -149,13 +147,23 @@ struct Place {
     before: Vec<u8>,
     after: Vec<u8>,
     after_cr: bool,
+    /// The lines that are skipped, and whether any text came between them and this line.
+    skipped_lines: u64,
+    follows_rows: bool,
 }
 
 impl Place {
     /// `offset` counts the decoded text of the reader's range.
     fn find(reader: &Reader, mut offset: u64) -> Result<Self> {
         const PIECE: u64 = 256 << 10;
-        let mut place = Self { line: 1, before: Vec::new(), after: Vec::new(), after_cr: false };
+        let mut place = Self {
+            line: 1,
+            before: Vec::new(),
+            after: Vec::new(),
+            after_cr: false,
+            skipped_lines: reader.plan.skip_rows,
+            follows_rows: false,
+        };
         let mut earlier = TextStream::open(&reader.file, 0..reader.range.start, reader.encoding)?;
         while place.pass(&earlier.take(PIECE as usize)?) {}
         let mut own = TextStream::open(&reader.file, reader.range.start..reader.file.listed.length, reader.encoding)?;
@@ -170,6 +178,7 @@ impl Place {
         let mut line_start = 0;
         for at in memchr::memchr2_iter(b'\n', b'\r', text) {
             let after_cr = if at == 0 { self.after_cr } else { text[at - 1] == b'\r' };
+            self.follows_rows |= self.line > self.skipped_lines && (at > line_start || !self.before.is_empty());
             self.line += u64::from(text[at] == b'\r' || !after_cr);
             line_start = at + 1;
             self.before.clear();
@@ -205,16 +214,14 @@ struct Advice<'a> {
 }
 
 impl Advice<'_> {
-    fn near_top(&self) -> bool {
-        self.dialect.is_some() && self.place.line <= self.reader.plan.skip_rows.saturating_add(HEADER_LINES)
-    }
-
+    /// Adds the cure for a title or header, if the fault is in the first row. It leads unless the row has numbers.
     fn or_header(&self, advice: &str) -> String {
-        match self.near_top() {
-            true => format!(
-                "if this line is a title or header, pass `skipFirstNRows: {}` or more; {advice}",
-                self.place.line
-            ),
+        let header = format!("if this line is a title or header, pass `skipFirstNRows: {}` or more", self.place.line);
+        let has_numbers =
+            self.place.line_text().split([',', ';', '\t', '|']).any(|cell| cell.trim().parse::<f64>().is_ok());
+        match self.dialect.is_some() && !self.place.follows_rows {
+            true if has_numbers => format!("{advice}; {header}"),
+            true => format!("{header}; if not, {advice}"),
             false => advice.to_owned(),
         }
     }
@@ -242,13 +249,10 @@ impl Advice<'_> {
         let line = self.place.line_text();
         let delimiter = self.dialect.map_or(&[][..], |dialect| &dialect.delimiter);
         let extra = found > self.reader.plan.fields.len();
-        self.or_header(match line.trim() {
-            "" => "the line holds only blanks; remove it, or pass `silent: true` to skip such rows",
-            _ if extra && line.as_bytes().ends_with(delimiter) => {
-                "the row ends with a delimiter, which makes an empty last field; declare a string column for it"
-            }
-            _ if extra => "declare a column for every field, quote values that hold the `delimiter`, or pass `silent: true` to skip such rows",
-            _ => "check the `delimiter` and the list of columns, or pass `silent: true` to skip such rows",
+        self.or_header(match extra {
+            true if line.as_bytes().ends_with(delimiter) => "declare a string column for the empty last field, since the row ends with a delimiter",
+            true => "declare a column for every field, quote values that hold the `delimiter`, or pass `silent: true` to skip such rows",
+            false => "check the `delimiter` and the list of columns, or pass `silent: true` to skip such rows",
         })
     }
 
@@ -256,9 +260,9 @@ impl Advice<'_> {
         let line = self.place.line_text();
         let advice = format!("declare the column as {}", ty.or_null());
         match self.dialect {
-            Some(dialect) if line.bytes().all(|byte| dialect.delimiter.contains(&byte)) => {
-                format!("every cell of the row is empty; remove it, or {advice} and filter out the nulls")
-            }
+            Some(dialect) if line.bytes().all(|byte| dialect.delimiter.contains(&byte)) => self.or_header(&format!(
+                "remove the row, in which every cell is empty, or {advice} and filter out the nulls"
+            )),
             Some(_) => self.or_header(&advice),
             None => format!("keys are case-sensitive; if the value may be absent, {advice}"),
         }
@@ -277,7 +281,16 @@ impl Advice<'_> {
             _ if bare.is_empty() => format!("quotes or blanks alone are not a null; {as_text}"),
             _ if text.starts_with('\u{FEFF}') => "the cell starts with a byte order mark, as when files are joined end to end; read them as a file set".to_owned(),
             kind if kind.is_number() && text.contains(',') && has_digit => format!("a number holds no comma, for thousands or for decimals; {as_text}"),
+            kind if kind.is_integer() && text.contains(['.', 'e', 'E']) && number(text, NumberStyles::FLOAT) => {
+                "an integer has no point or exponent; declare the column as decimal or double".to_owned()
+            }
             kind if kind.is_number() && number(text, NumberStyles::FLOAT) => "declare a wider type, such as long, decimal or double".to_owned(),
+            kind if kind.is_number() && text.contains(char::is_numeric) => {
+                format!("a number has only ASCII digits, after a plain sign if any, and no unit; {as_text}")
+            }
+            Kind::DateTime if number(text, NumberStyles::FLOAT) => {
+                format!("a number is not a date; if it is a serial day, a Unix time or yyyyMMdd, {as_text}")
+            }
             Kind::DateTime if has_digit => {
                 "the month comes before the day, unless the year is first; for other layouts, read the column as a string and use DateTime.ParseExact".to_owned()
             }
@@ -286,6 +299,7 @@ impl Advice<'_> {
                 "a char is read from its decimal code, unless you pass `charFormat: \"string\"`".to_owned()
             }
             _ if self.dialect.is_none() => as_text.to_owned(),
+            _ if matches!(bare.as_str(), "total" | "totals" | "sum") => "remove the row of totals".to_owned(),
             _ => format!("to make such values null, declare the column as {} and pass `silent: true`", ty.or_null()),
         };
         let advice = if has_digit && !text.contains(char::is_alphabetic) { advice } else { self.or_header(&advice) };

@@ -17,14 +17,21 @@ fn messages_name_the_cause_and_the_cure() {
     reading.assert_fault("Id,Name\n1,ash\n", &["column `a`", "`Id`", "skipFirstNRows: 1"]);
     reading.assert_fault("\nTrees\nId,Name\n1,ash\n", &["line 2", "skipFirstNRows: 2"]);
     reading.assert_fault("1,ash,\n", &["ends with a delimiter"]);
-    reading.assert_fault("1,ash\n,\n", &["line 2", "every cell of the row is empty"]);
+    reading.assert_fault("1,ash\n,\n", &["line 2", "every cell is empty"]);
     reading.assert_fault("NULL,ash\n", &["nullEscape: \"NULL\"", "int?"]);
+    reading.assert_fault("1.0,ash\n", &["no point", "decimal"]);
     reading.assert_fault("3000000000,ash\n", &["wider type"]);
     reading.assert_fault("1,12\" pipe\n", &["quote", "quoting: false"]);
     reading.assert_fault(b"1,ash\n2,Z\xFCrich\n", &["line 2", "not valid UTF-8", "encoding"]);
     reading.assert_fault(b"\xFF\xFE1\0,\0a\0", &["UTF-8", "encoding: Encoding.Unicode"]);
     reading.assert_fault(b"1\0,\0a\0s\0h\0", &["NUL", "UTF-8", "encoding: Encoding.Unicode"]);
     reading.assert_fault(b"\x1F\x8B\x08\0", &[".gz"]);
+}
+
+#[test]
+fn only_the_first_row_is_taken_for_a_header() {
+    let message = id_and_name(csv()).read(b"1,ash\nx,elm\n").unwrap_err();
+    assert!(message.contains("line 2") && !message.contains("skipFirstNRows"), "{message}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::support::{INT, Reading, columns, csv, save, write};
 #[test]
 fn marks_and_line_ends_change_nothing() {
     let reading = Reading::text(csv(), &[INT, Type::STRING]);
-    for text in ["1,a\n2,b\n", "\u{FEFF}1,a\r\n2,b", "1,a\r2,b\r", "\n\r\n1,a\n\n\"2\",\"b\"\r\n\r\n"] {
+    for text in ["1,a\n2,b\n", "\u{FEFF}1,a\r\n2,b", "1,a\r2,b\r", "\n\r\n1,a\n \t\n\"2\",\"b\"\r\n\r\n"] {
         assert_eq!(reading.rows(text), "{\"a\":1,\"b\":\"a\"}\n{\"a\":2,\"b\":\"b\"}\n");
     }
     assert_eq!(reading.rows("") + &reading.rows("\u{FEFF}"), "");

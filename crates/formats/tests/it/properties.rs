@@ -32,7 +32,7 @@ fn rough_text() -> impl Strategy<Value = String> {
         30 => awkward_text().prop_map(|text| format!("\"{}\"", text.replace('"', "\"\""))),
         1 => awkward_text(),
     ];
-    let end = select(&["\n", "\n", "\r\n", "\r\n", "\r", "\n\n", "\r\n\r\n", "|"][..]);
+    let end = select(&["\n", "\n", "\r\n", "\r\n", "\r", "\n\n", "\n \n", "\r\n\r\n", "|"][..]);
     let row = (prop_oneof![20 => vec(field.clone(), 2), 1 => vec(field, 1..4)], end);
     vec(row.prop_map(|(fields, end)| fields.join(",") + end), 0..12).prop_map(|rows| rows.concat())
 }
