@@ -96,6 +96,12 @@ impl Binder<'_> {
             }
             (SuffixKind::Member(name, types), _) => return self.member(operand, name, types, span),
             (SuffixKind::Call(arguments), _) => match operand {
+                // Expressions ran inside a class, so the static members of `object` were in scope.
+                Operand::Unknown(names) if matches!(&names[..], [name] if matches!(&*name.text, "Equals" | "ReferenceEquals")) =>
+                {
+                    let method = self.method(Operand::Type(Ty::named("object", Vec::new())), &names[0], &[])?;
+                    self.call(method, arguments, span)
+                }
                 Operand::Unknown(names) if names.len() == 1 => Err(self.unknown_function(&names[0])),
                 operand => self.value_of(operand, start).and_then(|callee| self.invoke(callee, arguments, span)),
             },
@@ -199,7 +205,7 @@ impl Binder<'_> {
             _ => {}
         }
         let near = closest(&name.text, known.iter().copied());
-        let is_open = verdicts.contains(&None) && !matches!(owner.name(), "SqlArray" | "SqlMap");
+        let is_open = verdicts.contains(&None) && (called || !matches!(owner.name(), "SqlArray" | "SqlMap"));
         let is_slip = near.is_some_and(|near| near.eq_ignore_ascii_case(&name.text) || owner.name() == "[]");
         let is_extension = called && method.receiver.is_some() && self.environment.imports().user_code;
         let error = Diagnostic::error(format!("`{owner}` has no member `{name}`")).at(name.span);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use towada_ir::{Cause, Diagnostic, Result, Span, closest};
-use towada_kernels::csharp::{library_type, library_types};
+use towada_kernels::csharp::{exists_in_dotnet, library_type, library_types};
 
 use super::{Binder, Record, Ty, Typed, needs_dotnet};
 use crate::syntax::ast::{Name, TypeKind, TypeName};
@@ -178,7 +178,14 @@ impl Binder<'_> {
         let (first, imports) = (&names[0], self.environment.imports());
         let column = self.environment.unknown_column(None, first);
         let is_imported = is_known_root(&first.text) || imports.aliases.contains_key(&first.text);
-        let could_be_type = imports.user_code || (column.help.is_none() && first.text.starts_with(char::is_uppercase));
+        // `Region.ToUpper()` beside a column `region` is a slip, but `Directory.GetFiles()` beside `directory` is not.
+        let is_of_value = |member: &Name| {
+            ["string", "DateTime", "object", "IEnumerable"]
+                .iter()
+                .any(|ty| exists_in_dotnet(ty, &member.text) == Some(true))
+        };
+        let is_slip = column.help.is_some() && names.get(1).is_some_and(is_of_value);
+        let could_be_type = !is_slip && (imports.user_code || first.text.starts_with(char::is_uppercase));
         if names.len() == 1 || !(is_imported || could_be_type) {
             let as_type =
                 library_types().iter().find(|ty| names.len() > 1 && ty.name.eq_ignore_ascii_case(&first.text));

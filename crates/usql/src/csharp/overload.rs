@@ -62,8 +62,8 @@ struct Candidate {
 enum Misfit {
     Shape,
     Argument(Diagnostic),
-    /// A lambda's body has an error of its own.
-    Body(Diagnostic),
+    /// An argument has an error of its own, such as one in a lambda's body.
+    Own(Diagnostic),
 }
 
 /// The types whose members a value of `ty` has, nearest first.
@@ -177,6 +177,9 @@ impl Binder<'_> {
     ) -> Result<Candidate, Misfit> {
         let signature = &member.signature;
         let places = places(member, arguments, expanded).ok_or(Misfit::Shape)?;
+        if passes_as_objects(member, arguments) {
+            return Err(Misfit::Own(needs_dotnet("a `string[]` passed as `params object[]`")));
+        }
         let mut given = Substitution::new();
         infer(&signature.owner, owner, &mut given, 0);
         if !signature.is_static && Ty::substituted(&signature.owner, &given).as_ref() != Some(owner) {
@@ -206,7 +209,7 @@ impl Binder<'_> {
             {
                 let inputs = inputs.iter().map(|input| Ty::substituted(input, &given)).collect::<Option<Vec<_>>>();
                 let inputs = inputs.filter(|inputs| callable.takes(inputs.len())).ok_or(Misfit::Shape)?;
-                if let Some(ty) = self.body_of(callable, &inputs).map_err(Misfit::Body)?.result_type() {
+                if let Some(ty) = self.body_of(callable, &inputs).map_err(Misfit::Own)?.result_type() {
                     infer(result, &ty, &mut given, fixed);
                 }
             }
@@ -221,7 +224,7 @@ impl Binder<'_> {
                 }
                 (Passed::Callable(callable), Ty::Func(inputs, result), _) => {
                     self.body_of(callable, inputs)
-                        .map_err(Misfit::Body)?
+                        .map_err(Misfit::Own)?
                         .check_result(result)
                         .map_err(Misfit::Argument)?;
                 }
@@ -313,7 +316,7 @@ impl Binder<'_> {
         let mut faults = Vec::new();
         for misfit in misfits {
             match misfit {
-                Misfit::Body(error) => return error,
+                Misfit::Own(error) => return error,
                 Misfit::Argument(error) => faults.push(error),
                 Misfit::Shape => {}
             }
@@ -323,7 +326,7 @@ impl Binder<'_> {
             arguments.iter().take(8).map(Argument::described).collect::<Vec<_>>().join(", ")
         );
         // We know every overload of the types whose members we can list. Another type may have more in .NET.
-        let is_open = exists_in_dotnet(tried[0].signature.owner.name(), CONSTRUCTOR.repeat(2).as_str()).is_none();
+        let is_open = exists_in_dotnet(tried[0].signature.owner.name(), "any other").is_none();
         if faults.is_empty() && is_open
             || arguments.iter().filter_map(Argument::value).any(|value| value.ty.is_object())
         {
@@ -359,18 +362,20 @@ fn object_array(expr: &ast::Expr) -> Option<&[ast::Expr]> {
     new.items.as_deref().filter(|_| matches!(&*path.last().text, "object" | "Object"))
 }
 
+/// Whether C# would pass the last argument, an array of strings, as the `params object[]` itself. No kernel takes that.
+fn passes_as_objects(member: &Member, arguments: &[Argument]) -> bool {
+    let parameters = &member.signature.parameters;
+    let is_strings = |value: &Typed| matches!(&value.ty, Ty::Array(item) if **item == Ty::STRING);
+    arguments.len() == parameters.len()
+        && parameters.last().is_some_and(|last| matches!(&last.ty, TypeRef::Array(item) if item.name() == "object"))
+        && arguments.last().and_then(Argument::value).is_some_and(is_strings)
+}
+
 /// The parameter that each argument goes to, if every parameter gets one.
 fn places(member: &Member, arguments: &[Argument], expanded: bool) -> Option<Vec<usize>> {
     let parameters = &member.signature.parameters;
     let required = parameters.len() - usize::from(expanded);
     if arguments.len() < required || (!expanded && arguments.len() > required) {
-        return None;
-    }
-    // C# passes an array of strings as the `params object[]` itself, which no kernel takes.
-    if let ([argument], Some(last)) = (&arguments[required..], parameters.last())
-        && matches!(&last.ty, TypeRef::Array(item) if item.name() == "object")
-        && argument.value().is_some_and(|value| matches!(&value.ty, Ty::Array(item) if **item == Ty::STRING))
-    {
         return None;
     }
     let place = |(index, argument): (usize, &Argument)| match &argument.name {

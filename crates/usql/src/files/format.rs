@@ -24,10 +24,10 @@ enum BuiltIn<'e> {
 
 impl Compiler<'_> {
     pub(super) fn extractor(&self, using: &Expr) -> Result<InputFormat> {
-        let (delimiter, parameters) = match built_in(using, "Extractors", &["skipFirstNRows", "silent"])? {
+        let (delimiter, parameters) = match self.built_in(using, "Extractors", &["skipFirstNRows", "silent"])? {
             BuiltIn::Text(delimiter, parameters) => (delimiter, parameters),
             BuiltIn::Json(arguments) => {
-                let encoding = named(arguments, &["encoding"], false)?.pop().map(|(_, value)| self.encoding(value));
+                let encoding = named(arguments, &["encoding"], None)?.pop().map(|(_, value)| self.encoding(value));
                 return Ok(InputFormat::JsonLines(encoding.transpose()?.unwrap_or(CodePage::UTF8)));
             }
         };
@@ -43,9 +43,9 @@ impl Compiler<'_> {
     }
 
     pub(super) fn outputter(&self, using: &Expr) -> Result<OutputFormat> {
-        let (delimiter, parameters) = match built_in(using, "Outputters", &["outputHeader", "dateTimeFormat"])? {
+        let (delimiter, parameters) = match self.built_in(using, "Outputters", &["outputHeader", "dateTimeFormat"])? {
             BuiltIn::Text(delimiter, parameters) => (delimiter, parameters),
-            BuiltIn::Json(arguments) => return named(arguments, &[], false).map(|_| OutputFormat::JsonLines),
+            BuiltIn::Json(arguments) => return named(arguments, &[], None).map(|_| OutputFormat::JsonLines),
         };
         let mut output = TextOutput::new(self.dialect(delimiter, &parameters)?);
         for (name, value) in parameters {
@@ -58,6 +58,40 @@ impl Compiler<'_> {
             }
         }
         Ok(OutputFormat::Text(output))
+    }
+
+    /// `class` is `Extractors` or `Outputters`, and `own` the parameters that only its text formats have.
+    fn built_in<'e>(&self, using: &'e Expr, class: &str, own: &[&'static str]) -> Result<BuiltIn<'e>> {
+        let role = class.trim_end_matches('s').to_lowercase();
+        let usual = format!("the built-in ones are {class}.Csv(), Tsv(), Text() and Json()");
+        let unknown = Diagnostic::error(format!("this is not an {role}")).help(usual);
+        let Some((found, method, arguments)) =
+            built_in_call(using).filter(|call| closest(call.0, ["Extractors", "Outputters"]).is_some())
+        else {
+            let is_code = matches!(using.kind, ExprKind::New(_) | ExprKind::Cast(..) | ExprKind::Conditional(..))
+                || matches!(using.kind, ExprKind::Postfix(..)) && using.dotted().is_none();
+            return Err(if is_code { needs_dotnet(format!("a user-defined {role}")) } else { unknown });
+        };
+        let known = [&DIALECT[..], own].concat();
+        // Overloads take an encoding, or a delimiter, as a first argument with no name.
+        let is_encoding = |argument: &Argument| argument.name.is_none() && self.encoding(&argument.value).is_ok();
+        let leading = Some(if arguments.first().is_some_and(is_encoding) { "encoding" } else { "delimiter" });
+        match method {
+            _ if found != class => Err(unknown),
+            "Text" => Ok(BuiltIn::Text(',', named(arguments, &known, leading)?)),
+            "Csv" | "Tsv" => {
+                let parameters = named(arguments, &known, leading)?;
+                if let Some((_, value)) = parameters.iter().find(|parameter| parameter.0 == "delimiter") {
+                    let error = Diagnostic::error(format!("{class}.{method} has a fixed delimiter")).at(value.span);
+                    return Err(error.help(format!("write `{class}.Text(delimiter: ...)`")));
+                }
+                Ok(BuiltIn::Text(if method == "Csv" { ',' } else { '\t' }, parameters))
+            }
+            "Json" => Ok(BuiltIn::Json(arguments)),
+            "Parquet" => Err(Diagnostic::unsupported("Parquet")),
+            "Orc" => Err(Diagnostic::unsupported("ORC")),
+            _ => Err(unknown),
+        }
     }
 
     fn dialect(&self, delimiter: char, parameters: &Parameters<'_>) -> Result<TextDialect> {
@@ -120,45 +154,14 @@ impl Compiler<'_> {
     }
 }
 
-/// `class` is `Extractors` or `Outputters`, and `own` the parameters that only its text formats have.
-fn built_in<'e>(using: &'e Expr, class: &str, own: &[&'static str]) -> Result<BuiltIn<'e>> {
-    let role = class.trim_end_matches('s').to_lowercase();
-    let usual = format!("the built-in ones are {class}.Csv(), Tsv(), Text() and Json()");
-    let unknown = Diagnostic::error(format!("this is not an {role}")).help(usual);
-    let Some((found, method, arguments)) =
-        built_in_call(using).filter(|call| closest(call.0, ["Extractors", "Outputters"]).is_some())
-    else {
-        let is_code = matches!(using.kind, ExprKind::New(_) | ExprKind::Cast(..) | ExprKind::Conditional(..))
-            || matches!(using.kind, ExprKind::Postfix(..)) && using.dotted().is_none();
-        return Err(if is_code { needs_dotnet(format!("a user-defined {role}")) } else { unknown });
-    };
-    let known = [&DIALECT[..], own].concat();
-    match method {
-        _ if found != class => Err(unknown),
-        "Text" => Ok(BuiltIn::Text(',', named(arguments, &known, true)?)),
-        "Csv" | "Tsv" => {
-            let parameters = named(arguments, &known, false)?;
-            if let Some((_, value)) = parameters.iter().find(|parameter| parameter.0 == "delimiter") {
-                let error = Diagnostic::error(format!("{class}.{method} has a fixed delimiter")).at(value.span);
-                return Err(error.help(format!("write `{class}.Text(delimiter: ...)`")));
-            }
-            Ok(BuiltIn::Text(if method == "Csv" { ',' } else { '\t' }, parameters))
-        }
-        "Json" => Ok(BuiltIn::Json(arguments)),
-        "Parquet" => Err(Diagnostic::unsupported("Parquet")),
-        "Orc" => Err(Diagnostic::unsupported("ORC")),
-        _ => Err(unknown),
-    }
-}
-
-/// With `leading`, the first argument may leave out the first known name.
-fn named<'e>(arguments: &'e [Argument], known: &[&'e str], leading: bool) -> Result<Parameters<'e>> {
+/// `leading` is the name of a first argument that has none.
+fn named<'e>(arguments: &'e [Argument], known: &[&'e str], leading: Option<&'e str>) -> Result<Parameters<'e>> {
     let mut parameters = Parameters::new();
     for Argument { name, value } in arguments {
-        let (text, span) = match name {
-            Some(name) => (&*name.text, name.span),
-            None if leading && parameters.is_empty() => (known[0], value.span),
-            None => {
+        let (text, span) = match (name, leading) {
+            (Some(name), _) => (&*name.text, name.span),
+            (None, Some(implied)) if parameters.is_empty() => (implied, value.span),
+            (None, _) => {
                 return Err(Diagnostic::error("this argument needs its name")
                     .at(value.span)
                     .help("write `name: value`"));

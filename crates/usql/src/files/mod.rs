@@ -86,6 +86,9 @@ impl Compiler<'_> {
         let source = self.query(&output.source);
         let source = self.report.note(source, span);
         let format = self.report.note(self.outputter(&output.using), output.using.span);
+        if let Some(time) = &output.expiration {
+            self.report.add(Diagnostic::unsupported("file expiration").at(time.span));
+        }
         let text = self.text(&output.path)?;
         let mut input = source?;
         let scope = Scope::new(&self.job[input].columns, crate::query::rowset_names(&output.source, None));

@@ -20,15 +20,9 @@ struct Unfolding {
 
 impl Compiler<'_> {
     pub(super) fn apply(&mut self, left: Result<Relation>, apply: &Apply, span: Span) -> Result<Relation> {
-        let unknown = Scope::unknown();
-        let scope = left.as_ref().map_or(&unknown, |left| &left.scope);
-        let unfolding = match &apply.applied {
-            Applied::Explode(list) => self.exploded(scope, list),
-            Applied::Values(rows) => {
-                let (columns, rows) = self.names(Some(scope)).rows(rows, &apply.alias.columns)?;
-                Ok(Unfolding { array: array_of_rows(&columns, rows, span)?, columns })
-            }
-            Applied::Operator { using, .. } => Err(needs_dotnet("a user-defined applier").at(using.span)),
+        let unfolding = match &left {
+            Ok(left) => self.unfolding(&left.scope, apply, span),
+            Err(_) => return Err(self.report.guess(|| self.unfolding(&Scope::unknown(), apply, span), span)),
         };
         // When the alias states every type, what follows can be checked whatever went wrong here.
         let unfolding = self.report.note(unfolding, span).or_else(|_| -> Result<Unfolding> {
@@ -50,6 +44,17 @@ impl Compiler<'_> {
         let node = self.project(node, kept.chain(added).collect(), span)?;
         scope.append(Scope::new(&self.job[node].columns[scope.columns().len()..], vec![apply.alias.name.clone()]));
         Ok(Relation { node, scope })
+    }
+
+    fn unfolding(&self, scope: &Scope, apply: &Apply, span: Span) -> Result<Unfolding> {
+        match &apply.applied {
+            Applied::Explode(list) => self.exploded(scope, list),
+            Applied::Values(rows) => {
+                let (columns, rows) = self.names(Some(scope)).rows(rows, &apply.alias.columns)?;
+                Ok(Unfolding { array: array_of_rows(&columns, rows, span)?, columns })
+            }
+            Applied::Operator { using, .. } => Err(needs_dotnet("a user-defined applier").at(using.span)),
+        }
     }
 
     fn exploded(&self, scope: &Scope, list: &ast::Expr) -> Result<Unfolding> {

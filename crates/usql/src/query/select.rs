@@ -1,10 +1,11 @@
 //! `SELECT`, in the order it runs: `FROM`, `WHERE`, groups, `HAVING`, windows, items, `DISTINCT` and `ORDER BY`.
 
+use foldhash::HashMap;
 use towada_ir::{Column, Diagnostic, Expr, NodeId, Result, SortKey, Span};
 
 use super::grouping::Rewrite;
 use super::{Calls, Item, Ordering, Scope, check_comparable, check_names, check_width};
-use crate::script::{Compiler, Names, already_reported};
+use crate::script::{Compiler, Names};
 use crate::syntax::ast::{OrderBy, Select, SelectItem};
 
 /// The clauses, bound over the source's columns. Aggregates and windows are stand-ins, listed in [`Calls`].
@@ -22,7 +23,7 @@ impl Compiler<'_> {
         let calls = Calls::new(!select.group_by.is_empty());
         let Ok(source) = self.report.note(source, span) else {
             // With its columns unknown, the query can still show that it needs user code.
-            return self.clauses(select, order, &Scope::unknown(), &calls, span).and(Err(already_reported()));
+            return Err(self.report.guess(|| self.clauses(select, order, &Scope::unknown(), &calls, span), span));
         };
         let Clauses { filter, keys, having, items, order: keys_of_order } =
             self.clauses(select, order, &source.scope, &calls, span)?;
@@ -42,16 +43,22 @@ impl Compiler<'_> {
 
         let width = items.len();
         let mut sort = Vec::new();
-        let mut all = items;
+        let selected: HashMap<&Expr, usize> =
+            items.iter().zip(0..).filter(|_| order.is_some()).map(|(item, place)| (&item.1, place)).collect();
+        let mut unselected = Vec::new();
         for (key, descending) in keys_of_order {
-            let column = all[..width].iter().position(|item| item.1 == key).unwrap_or(all.len());
-            if column == all.len() && select.distinct {
-                return Err(Diagnostic::error("with DISTINCT, ORDER BY can use only what is selected").at(key.span));
+            let column = selected.get(&key).copied().unwrap_or(width + unselected.len());
+            if column >= width {
+                if select.distinct {
+                    return Err(Diagnostic::error("with DISTINCT, ORDER BY can use only what is selected").at(key.span));
+                }
+                unselected.push(("$order".into(), key));
             }
-            all.extend((column == all.len()).then(|| ("$order".into(), key)));
             sort.push(SortKey { column, descending, nulls_first: false });
         }
-        let all = self.report.all(all.into_iter().map(|(name, expr)| Ok((name, rewrite.apply(expr)?))), span)?;
+        let all = self
+            .report
+            .all(items.into_iter().chain(unselected).map(|(name, expr)| Ok((name, rewrite.apply(expr)?))), span)?;
         node = self.project(node, all, span)?;
         if select.distinct {
             check_comparable(&self.job[node].columns, "DISTINCT", span)?;
@@ -90,9 +97,7 @@ impl Compiler<'_> {
             .report
             .all(select.having.iter().map(|having| grouped.binder().condition(having).map_err(hinted)), span);
         let items: Vec<(Item, Span)> = items?.into_iter().flatten().collect();
-        if !scope.is_unknown() {
-            check_names(items.iter().map(|((name, _), span)| (name, *span)))?;
-        }
+        check_names(items.iter().map(|((name, _), span)| (name, *span)))?;
         let items: Vec<Item> = items.into_iter().map(|(item, _)| item).collect();
         let order = match order {
             Some(order) => {
@@ -113,7 +118,6 @@ impl Names<'_> {
     /// The columns of one item, each with the place of its name.
     fn items(&self, item: &SelectItem, scope: &Scope) -> Result<Vec<(Item, Span)>> {
         match item {
-            SelectItem::All(..) if scope.is_unknown() => Err(already_reported()),
             SelectItem::All(rowset, span) => {
                 let range = rowset.as_ref().map_or(Ok(0..scope.columns().len()), |rowset| scope.range(rowset))?;
                 Ok(range

@@ -60,6 +60,9 @@ impl Compiler<'_> {
                     table.query.as_ref().map(|query| self.query(query)).transpose()?;
                 }
             }
+            Action::Rename { to, .. } => {
+                self.created.insert((statement.object, to.last().text.clone()));
+            }
             Action::Insert(insert) => {
                 self.query(&insert.source)?;
             }

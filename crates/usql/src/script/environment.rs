@@ -64,10 +64,7 @@ impl Environment for Names<'_> {
     }
 
     fn variable(&self, name: &Name) -> Result<Typed> {
-        self.compiler.scalar(name).map_err(|error| match self.scope {
-            Some(scope) if scope.is_unknown() => already_reported(),
-            _ => error.at(name.span),
-        })
+        self.compiler.scalar(name).map_err(|error| error.at(name.span))
     }
 
     fn aggregate(&self, call: &Aggregate, span: Span) -> Result<Expr> {

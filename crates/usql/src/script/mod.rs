@@ -141,6 +141,9 @@ impl Compiler<'_> {
             StatementKind::Using { alias: None, .. } => {}
             StatementKind::Output(output) => self.output(output, statement.span)?,
             StatementKind::Call(call) => self.call_procedure(call)?,
+            StatementKind::Return if self.frame.depth == 0 => {
+                return Err(Diagnostic::error("RETURN belongs in a function or a procedure"));
+            }
             StatementKind::Return => return Ok(Flow::Return),
             StatementKind::Reference { system, assembly, .. } => self.reference(assembly, *system)?,
             StatementKind::Deploy(paths) => paths.iter().try_for_each(|path| self.deploy(path))?,

@@ -8,6 +8,9 @@ use towada_ir::{Cause, Diagnostic, Result, Span};
 /// How many diagnostics of one severity and cause are kept. Each cause has its own allowance, so none is crowded out.
 const MOST_PER_CAUSE: usize = 100;
 
+/// Compiling stops after this many errors of all causes, since the search for a hint is not free.
+const MOST_ERRORS: usize = 2000;
+
 /// The error of something that fails only because of a fault that has been reported.
 pub(crate) fn already_reported() -> Diagnostic {
     Diagnostic::error(String::new())
@@ -18,19 +21,24 @@ pub(crate) struct Report {
     diagnostics: RefCell<Vec<Diagnostic>>,
     /// A body is bound once for each call, and would repeat its faults.
     seen: RefCell<HashSet<(Option<Span>, String)>>,
+    errors: Cell<usize>,
+    /// Set while binding against columns that are unknown, where a fault may be no fault.
+    guessing: Cell<bool>,
     stopped: Cell<bool>,
 }
 
 impl Report {
     pub(crate) fn add(&self, diagnostic: Diagnostic) {
-        if self.is_stopped() || (diagnostic.is_error() && diagnostic.message.is_empty()) {
+        let is_fault = diagnostic.is_error() && diagnostic.cause == Cause::Fault;
+        if self.is_stopped() || (is_fault && (diagnostic.message.is_empty() || self.guessing.get())) {
             return;
         }
+        self.errors.set(self.errors.get() + usize::from(diagnostic.is_error()));
         let mut kept = self.diagnostics.borrow_mut();
         let alike =
             kept.iter().filter(|other| other.severity == diagnostic.severity && other.cause == diagnostic.cause);
         let is_full = alike.count() >= MOST_PER_CAUSE;
-        self.stopped.set(is_full && diagnostic.is_error() && diagnostic.cause == Cause::Fault);
+        self.stopped.set((is_full && is_fault) || self.errors.get() >= MOST_ERRORS);
         if !is_full && self.seen.borrow_mut().insert((diagnostic.span, diagnostic.message.clone())) {
             kept.push(diagnostic);
         }
@@ -38,8 +46,17 @@ impl Report {
 
     /// Reports an error after which nothing more is compiled.
     pub(crate) fn stop(&self, error: Diagnostic) {
+        self.guessing.set(false);
         self.add(error);
         self.stopped.set(true);
+    }
+
+    /// Runs `bind` only to learn what the script needs or what is unsupported in it.
+    pub(crate) fn guess<T>(&self, bind: impl FnOnce() -> Result<T>, span: Span) -> Diagnostic {
+        let outer = self.guessing.replace(true);
+        self.note(bind(), span).ok();
+        self.guessing.set(outer);
+        already_reported()
     }
 
     pub(crate) fn is_stopped(&self) -> bool {

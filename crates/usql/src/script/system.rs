@@ -49,7 +49,13 @@ impl Compiler<'_> {
                     self.set_flag(flag).unwrap_or_else(|problem| self.report.add(problem.at(value.span)));
                 }
             }
-            "@@Diagnostics" => self.switches.diagnostics = self.constant(value, &Ty::BOOL)? == Value::Bool(true),
+            "@@Diagnostics" => {
+                // The release notes set it to "on" as well as to true.
+                self.switches.diagnostics = match self.text(value).as_deref() {
+                    Ok(state @ ("on" | "off")) => state == "on",
+                    _ => self.constant(value, &Ty::BOOL)? == Value::Bool(true),
+                };
+            }
             _ => {
                 let near = closest(&name.text, ["@@FeaturePreviews", "@@InternalDebug", "@@Diagnostics"]);
                 let error = Diagnostic::error(format!("{name} is not a setting")).at(name.span);
@@ -89,14 +95,14 @@ impl Compiler<'_> {
                 let account = record(vec![("Name", Ty::STRING, Value::string("local"))]);
                 let date = utc(i128::from(self.options.settings.start_micros) * 1000);
                 let submit = record(vec![
-                    ("Alias", Ty::STRING, Value::string("local")),
-                    ("Date", Ty::Scalar(Kind::DateTime), date),
+                    ("Alias", Ty::STRING, Value::string("user@localhost")),
+                    ("Date", Ty::Scalar(Kind::DateTime).or_null(), date),
                 ]);
                 record(vec![
                     ("Id", Ty::Scalar(Kind::Guid).or_null(), Value::Fixed(self.switches.job_id)),
                     ("Name", Ty::STRING, Value::string(self.options.job_name.as_str())),
-                    ("Priority", Ty::INT, Value::Int(1000)),
-                    ("Allocation", Ty::INT, Value::Int(1)),
+                    ("Priority", Ty::INT.or_null(), Value::Int(1000)),
+                    ("Allocation", Ty::INT.or_null(), Value::Int(1)),
                     ("Account", account.0, account.1),
                     ("Submit", submit.0, submit.1),
                 ])

@@ -20,6 +20,10 @@ pub enum Action {
     /// Of statistics or an index, it names their table.
     Drop(Option<Path>),
     Alter(Alteration),
+    Rename {
+        to: Path,
+        if_free: bool,
+    },
     Truncate(Vec<Row>),
     UpdateStatistics(Path),
     Insert(Box<Insert>),
@@ -129,7 +133,9 @@ impl Catalog {
     /// The statement's keywords, such as `CREATE TABLE`.
     pub fn keywords(&self) -> String {
         let verb = match self.action {
+            Action::Create(_) if self.name.is_variable() => "DECLARE",
             Action::Create(_) => "CREATE",
+            Action::Rename { .. } => "RENAME",
             Action::Drop(_) => "DROP",
             Action::Alter(_) => "ALTER",
             Action::Truncate(_) => "TRUNCATE",

@@ -55,6 +55,8 @@ pub struct Declare {
 pub struct Output {
     pub source: Query,
     pub path: Expr,
+    /// When the service was to delete the file.
+    pub expiration: Option<Expr>,
     pub order: Option<OrderBy>,
     pub using: Expr,
 }

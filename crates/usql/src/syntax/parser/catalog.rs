@@ -38,7 +38,11 @@ impl Parser<'_> {
         let mut conditional = self.existence_test()?;
         let name = self.path()?;
         let action = match (verb, object) {
-            ("CREATE", _) => Action::Create(self.created_object(object)?),
+            ("CREATE" | "DECLARE", _) => Action::Create(self.created_object(object)?),
+            ("RENAME", _) => {
+                self.expect("TO")?;
+                Action::Rename { if_free: self.existence_test()?, to: self.path()? }
+            }
             ("DROP", _) => Action::Drop(self.clause("ON", Self::path)?),
             ("TRUNCATE", "TABLE") => {
                 Action::Truncate(if self.at("PARTITION") { self.list(Self::partition)? } else { Vec::new() })

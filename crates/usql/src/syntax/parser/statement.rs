@@ -18,7 +18,10 @@ impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
         let start = self.token.span;
         let kind = match self.text() {
-            "CREATE" | "DROP" | "ALTER" | "TRUNCATE" | "INSERT" => StatementKind::Catalog(Box::new(self.catalog()?)),
+            "CREATE" | "DROP" | "ALTER" | "TRUNCATE" | "INSERT" | "RENAME" => {
+                StatementKind::Catalog(Box::new(self.catalog()?))
+            }
+            "DECLARE" if self.next_text() == "ASSEMBLY" => StatementKind::Catalog(Box::new(self.catalog()?)),
             "UPDATE" if self.next_text() == "STATISTICS" => StatementKind::Catalog(Box::new(self.catalog()?)),
             "UPDATE" | "DELETE" | "MERGE" => {
                 let error = self.error(format!("U-SQL has no {}", self.text()));
@@ -143,9 +146,10 @@ impl Parser<'_> {
         let source = self.aliased_rowset()?.query;
         self.expect("TO")?;
         let path = self.expression()?;
+        let expiration = self.clause("EXPIRATION", Self::expression)?;
         let order = self.order_by()?;
         self.expect("USING")?;
-        Ok(Output { source, path, order, using: self.expression()? })
+        Ok(Output { source, path, expiration, order, using: self.expression()? })
     }
 
     /// What follows the name of a function, procedure, package, view or type.
