@@ -176,7 +176,7 @@ impl Binder<'_> {
     /// Tells a misspelt column or type from a name that .NET or the user's code may define.
     pub(super) fn unknown_name(&self, names: &[Name]) -> Diagnostic {
         let (first, imports) = (&names[0], self.environment.imports());
-        let column = self.environment.unknown_column(None, first);
+        let mut column = self.environment.unknown_column(None, first);
         let is_imported = is_known_root(&first.text) || imports.aliases.contains_key(&first.text);
         // `Region.ToUpper()` beside a column `region` is a slip, but `Directory.GetFiles()` beside `directory` is not.
         let is_of_value = |member: &Name| {
@@ -187,6 +187,9 @@ impl Binder<'_> {
         let is_slip = column.help.is_some() && names.get(1).is_some_and(is_of_value);
         let could_be_type = !is_slip && (imports.user_code || first.text.starts_with(char::is_uppercase));
         if names.len() == 1 || !(is_imported || could_be_type) {
+            if names.len() > 1 {
+                column.help.get_or_insert_with(|| format!("no rowset in scope has the alias `{first}`, either"));
+            }
             let as_type =
                 library_types().iter().find(|ty| names.len() > 1 && ty.name.eq_ignore_ascii_case(&first.text));
             return as_type.map_or(column, |_| imports.unknown_type(&first.text).at(first.span));

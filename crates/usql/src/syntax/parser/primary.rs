@@ -219,7 +219,7 @@ impl Parser<'_> {
     }
 
     fn over(&mut self) -> Result<Over> {
-        let start = self.previous;
+        let start = self.token.span;
         let partition = self.by_list("PARTITION", Self::expression)?;
         let order = self.by_list("ORDER", Self::sort_item)?;
         let frame = self.clause("ROWS", |p| {

@@ -6,7 +6,8 @@ use super::{Parser, words};
 use crate::syntax::ast::{Path, TypeKind, TypeName};
 use crate::syntax::lexer::{TokenKind, starts_name};
 
-/// `(Name)[...]` is a cast of a quoted column, and not an indexer, when the name is one of these.
+/// `(Name)[...]` is a cast of a quoted column, and not an indexer, when the name is one of these or a space
+/// stands before the bracket.
 #[rustfmt::skip]
 const COLUMN_TYPES: [&str; 16] = [
     "Boolean", "Byte", "Char", "DateTime", "Decimal", "Double", "Guid", "Int16", "Int32", "Int64", "SByte", "Single",
@@ -120,7 +121,8 @@ impl Parser<'_> {
     fn follows_cast(&self, path: &Path) -> bool {
         let name = &*path.last().text;
         if self.at("[") {
-            return words::is_type_keyword(name) || COLUMN_TYPES.contains(&name);
+            let is_apart = self.previous.end < self.token.span.start && self.rest()[1..].starts_with(starts_name);
+            return is_apart || words::is_type_keyword(name) || COLUMN_TYPES.contains(&name);
         }
         (words::is_type_keyword(name) && !self.source[path.span.range()].starts_with('[')) || self.at_operand()
     }
