@@ -90,6 +90,11 @@ impl Batch {
         Batch { columns: self.columns.iter().map(compact).collect(), rows: self.rows }
     }
 
+    /// The same, with the bytes of long values laid out in the order of the rows even where that frees nothing.
+    pub(crate) fn packed(&self) -> Batch {
+        Batch { columns: self.columns.iter().map(|column| copy_values(column, 8)).collect(), rows: self.rows }
+    }
+
     /// The bytes that the rows take once compact.
     pub(crate) fn size(&self) -> usize {
         self.columns.iter().map(|column| size(column)).sum()
@@ -142,16 +147,30 @@ pub(crate) fn items(list: &ListArray) -> ArrayRef {
 }
 
 pub(crate) fn compact(array: &ArrayRef) -> ArrayRef {
+    copy_values(array, 7)
+}
+
+/// Copies long values if they are at most this many eighths of the buffers that they pin. So a value that many rows
+/// share is not copied for each.
+fn copy_values(array: &ArrayRef, eighths: usize) -> ArrayRef {
+    fn views<T: ByteViewType>(array: &GenericByteViewArray<T>, eighths: usize) -> ArrayRef {
+        let pinned = pinned_bytes(array);
+        Arc::new(if pinned > 0 && 8 * array.total_buffer_bytes_used() <= eighths * pinned {
+            array.gc()
+        } else {
+            array.clone()
+        })
+    }
     match array.data_type() {
-        DataType::Utf8View => compact_views(array.as_string_view()).unwrap_or_else(|| array.clone()),
-        DataType::BinaryView => compact_views(array.as_binary_view()).unwrap_or_else(|| array.clone()),
+        DataType::Utf8View => views(array.as_string_view(), eighths),
+        DataType::BinaryView => views(array.as_binary_view(), eighths),
         DataType::List(field) => {
             let list = array.as_list::<i32>();
             let offsets = OffsetBuffer::from_lengths(list.offsets().lengths());
-            Arc::new(ListArray::new(field.clone(), offsets, compact(&items(list)), list.nulls().cloned()))
+            Arc::new(ListArray::new(field.clone(), offsets, copy_values(&items(list), eighths), list.nulls().cloned()))
         }
         DataType::Struct(fields) if !fields.is_empty() => {
-            let columns = array.as_struct().columns().iter().map(compact).collect();
+            let columns = array.as_struct().columns().iter().map(|column| copy_values(column, eighths)).collect();
             Arc::new(StructArray::new(fields.clone(), columns, array.nulls().cloned()))
         }
         _ => array.clone(),
@@ -160,12 +179,6 @@ pub(crate) fn compact(array: &ArrayRef) -> ArrayRef {
 
 fn pinned_bytes<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {
     array.data_buffers().iter().map(|buffer| buffer.capacity().max(buffer.len())).sum()
-}
-
-/// Copying is skipped when it would save little, and so also when many rows share one long value.
-fn compact_views<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Option<ArrayRef> {
-    let pinned = pinned_bytes(array);
-    (pinned > 0 && array.total_buffer_bytes_used() < pinned - pinned / 8).then(|| Arc::new(array.gc()) as ArrayRef)
 }
 
 fn views_size<T: ByteViewType>(array: &GenericByteViewArray<T>) -> usize {

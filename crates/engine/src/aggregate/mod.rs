@@ -44,24 +44,28 @@ impl AggregatePlan {
     }
 }
 
-/// The first step. It gives up on rows that are nearly all distinct, and passes each on as a group of its own.
+/// The first step.
+///
+/// A table that has outgrown the cache pays only if it then absorbs most rows. While many rows still make new groups it
+/// is flushed, and so goes on catching the common keys cheaply; when nearly all do, rows pass as groups of their own.
+/// The table gets more room to prove itself as the input turns out to be long.
 pub(crate) struct Partial {
     plan: AggregatePlan,
     groups: Groups,
     memory: usize,
+    rows_seen: usize,
     /// The rows still to pass on before grouping is tried again.
     bypass: usize,
 }
 
 impl Partial {
-    /// Past this many groups the table outgrows the cache.
-    const MOST_GROUPS: usize = 1 << 20;
-    /// With this many groups, the share of rows that still make new ones tells how many there will be.
-    const TRIAL_GROUPS: usize = 1 << 17;
+    const CACHE_BYTES: usize = 8 << 20;
+    const MOST_GROUPS: usize = 1 << 22;
     const BYPASS_ROWS: usize = 1 << 23;
 
     pub(crate) fn new(plan: &AggregatePlan, memory: usize) -> Self {
-        Self { plan: plan.clone(), groups: Groups::new(plan, (memory / 32).min(1 << 21)), memory, bypass: 0 }
+        let groups = Groups::new(plan, (memory / 32).min(1 << 21));
+        Self { plan: plan.clone(), groups, memory, rows_seen: 0, bypass: 0 }
     }
 
     fn flush(&mut self, emit: &mut Emit<'_>) -> Result<()> {
@@ -72,25 +76,28 @@ impl Partial {
 
 impl Step for Partial {
     fn push(&mut self, batch: Batch, emit: &mut Emit<'_>) -> Result<()> {
+        self.rows_seen += batch.rows;
         if self.bypass > 0 {
             self.bypass = self.bypass.saturating_sub(batch.rows);
             return emit(self.groups.states_of_rows(&batch)?);
         }
-        let before = self.groups.len();
+        let (before, rows) = (self.groups.len(), batch.rows);
         self.groups.update(&batch)?;
-        let (groups, rows) = (self.groups.len(), batch.rows);
         drop(batch);
-        if groups >= Self::TRIAL_GROUPS && rows >= 256 && 5 * (groups - before) > 4 * rows {
+        let (groups, size) = (self.groups.len(), self.groups.size());
+        let is_on_trial = size > Self::CACHE_BYTES && groups > self.rows_seen / 16 && rows >= 256;
+        let tenths_new = if is_on_trial { 10 * (groups - before) / rows } else { 0 };
+        if tenths_new >= 8 {
             self.bypass = Self::BYPASS_ROWS;
         }
-        if self.bypass > 0 || groups >= Self::MOST_GROUPS || self.groups.size() > self.memory / 2 {
+        if tenths_new >= 4 || groups >= Self::MOST_GROUPS || size > self.memory / 2 {
             self.flush(emit)?;
         }
         Ok(())
     }
 
     fn finish(&mut self, emit: &mut Emit<'_>) -> Result<Vec<Receipt>> {
-        self.bypass = 0;
+        (self.rows_seen, self.bypass) = (0, 0);
         self.flush(emit).map(|()| Vec::new())
     }
 }

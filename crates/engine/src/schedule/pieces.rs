@@ -14,7 +14,7 @@ use crate::pipeline::{PipelineExec, PipelinePlan, StepPlan, Target};
 use crate::sink::SinkPlan;
 use crate::sort::{Order, choose_splitters};
 use crate::source::{Reading, Source};
-use crate::spool::{BUCKETS, Layout, Slice, Spool, bucket_ranges};
+use crate::spool::{Layout, Slice, Spool, bucket_ranges};
 use crate::window::WindowPlan;
 
 pub(super) struct Stage {
@@ -142,7 +142,7 @@ impl Scheduler<'_> {
         let is_large = spool.rows > PIECE_ROWS / 2 || spool.bytes > self.piece_bytes();
         let divides_into_ranges = is_large && !self.ranged.contains(&node);
         let (source, step) = if divides_into_ranges {
-            let splitters = choose_splitters(spool.samples.clone(), BUCKETS);
+            let splitters = choose_splitters(spool.samples.clone());
             (
                 Source::Spooled(Reading::Plain, spool.by_part()),
                 StepPlan::Spool(target, Layout::Ranged(order, splitters)),

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Order;
 use crate::batch::Batch;
 use crate::failure::Result;
+use crate::spool::BUCKETS;
 
 /// The start of a row's key as bytes that compare as the key does, and the number of rows that it stands for.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,16 +50,22 @@ impl RowCodec {
 
     /// For each row, the number of splitters that are not above it.
     pub(crate) fn ranges(&self, batch: &Batch, splitters: &[Vec<u8>]) -> Result<Vec<u32>> {
-        let heads: Vec<u128> = splitters.iter().map(|splitter| head(splitter)).collect();
-        let range = |key: &[u8]| {
-            let own = head(key);
-            let below = heads.partition_point(|&head| head < own);
-            if heads.get(below) != Some(&own) {
-                return below;
+        let keys = self.encode(&self.order.keys.arrays(batch))?;
+        let own: Vec<u128> = keys.iter().map(|key| head(key.data())).collect();
+        let mut heads = [u128::MAX; BUCKETS];
+        heads.iter_mut().zip(splitters).for_each(|(slot, splitter)| *slot = head(splitter));
+        // A binary search for all rows at once, a level at a time, so that no step waits on the last or on a branch.
+        let mut ranges = vec![0u32; batch.rows];
+        for step in (0..BUCKETS.ilog2()).rev().map(|level| 1 << level) {
+            for (below, own) in ranges.iter_mut().zip(&own) {
+                *below += step * u32::from(heads[(*below + step - 1) as usize % BUCKETS] < *own);
             }
-            below + splitters[below..].partition_point(|splitter| splitter.as_slice() <= key)
-        };
-        Ok(self.encode(&self.order.keys.arrays(batch))?.iter().map(|key| range(key.data()) as u32).collect())
+        }
+        for (row, below) in ranges.iter_mut().enumerate().filter(|(row, below)| heads[**below as usize] == own[*row]) {
+            let key = keys.row(row).data();
+            *below += splitters[*below as usize..].partition_point(|splitter| splitter.as_slice() <= key) as u32;
+        }
+        Ok(ranges)
     }
 }
 
@@ -72,10 +79,10 @@ fn head(key: &[u8]) -> u128 {
     u128::from(word(key)) << 64 | u128::from(word(key.get(8..).unwrap_or_default()))
 }
 
-/// At most `ranges - 1` ascending keys with about the same weight between each and the next.
-pub(crate) fn choose_splitters(mut samples: Vec<Sample>, ranges: usize) -> Vec<Vec<u8>> {
+/// Fewer than [`BUCKETS`] ascending keys with about the same weight between each and the next.
+pub(crate) fn choose_splitters(mut samples: Vec<Sample>) -> Vec<Vec<u8>> {
     samples.sort_unstable_by(|a, b| a.key.cmp(&b.key));
-    let stride = samples.iter().map(|sample| sample.weight).sum::<usize>().div_ceil(ranges);
+    let stride = samples.iter().map(|sample| sample.weight).sum::<usize>().div_ceil(BUCKETS);
     let (mut splitters, mut weight) = (Vec::new(), 0);
     for sample in samples {
         if weight >= stride && splitters.last() != Some(&sample.key) {

@@ -12,7 +12,7 @@ use crate::runtime::Runtime;
 use crate::sort::{RowCodec, Sample};
 
 const BLOCK_ROWS: usize = 1 << 16;
-const BLOCK_BYTES: usize = 16 << 20;
+const BLOCK_BYTES: usize = 4 << 20;
 
 pub(crate) struct SpoolWriter {
     target: Target,
@@ -67,7 +67,7 @@ impl SpoolWriter {
         let (batch, starts) = match buckets {
             Some(buckets) => {
                 let (rows, starts) = arrange(&buckets, BUCKETS);
-                (batch.take(&rows.into())?, starts)
+                (batch.take(&rows.into())?.packed(), starts)
             }
             None => {
                 let starts = vec![0, batch.rows as u32];
