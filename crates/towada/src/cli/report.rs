@@ -1,19 +1,17 @@
 //! Diagnostics as the user sees them. Nothing from a script, a file name or data can act on the terminal.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use console::{Style, measure_text_width};
 use towada::{Diagnostic, Position, Script};
 
 /// Writes to standard error.
 pub(super) fn show(diagnostics: &[Diagnostic], script: Option<&Script>) {
     const MOST_SHOWN: usize = 50;
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    let renderer = if colour { Renderer::styled() } else { Renderer::plain() }.term_width(240);
     let mut text = String::new();
     for errors in [false, true] {
         let mut kind = diagnostics.iter().filter(|diagnostic| diagnostic.is_error() == errors);
-        text.extend(kind.by_ref().take(MOST_SHOWN).map(|diagnostic| render(diagnostic, script, &renderer) + "\n"));
+        text.extend(kind.by_ref().take(MOST_SHOWN).map(|diagnostic| render(diagnostic, script)));
         if let more @ 1.. = kind.count() {
             text += &format!("and {more} more {}\n", if errors { "errors" } else { "warnings" });
         }
@@ -22,9 +20,13 @@ pub(super) fn show(diagnostics: &[Diagnostic], script: Option<&Script>) {
     std::io::stderr().write_all(text.as_bytes()).ok();
 }
 
-fn render(diagnostic: &Diagnostic, script: Option<&Script>, renderer: &Renderer) -> String {
-    let level = if diagnostic.is_error() { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(shortened(&escape(&diagnostic.message), 1500)));
+/// Colour is for a terminal alone, and not under `NO_COLOR`.
+fn render(diagnostic: &Diagnostic, script: Option<&Script>) -> String {
+    let bold = Style::new().for_stderr().bold();
+    let (level, accent) =
+        if diagnostic.is_error() { ("error", bold.clone().red()) } else { ("warning", bold.clone().yellow()) };
+    let mut text =
+        format!("{}: {}\n", accent.apply_to(level), bold.apply_to(shortened(&escape(&diagnostic.message), 1500)));
     if let Some((span, script)) = diagnostic.span.zip(script) {
         let Position { line, column, line_range } = script.position(span.start as usize);
         let within =
@@ -32,12 +34,16 @@ fn render(diagnostic: &Diagnostic, script: Option<&Script>, renderer: &Renderer)
         let (start, end) = (within(span.start), within(span.end.max(span.start)));
         let (shown, marked) =
             window(&script.text[line_range.start..start], &script.text[start..end], &script.text[end..line_range.end]);
-        group = group
-            .element(Origin::path(shortened(&escape(&script.name), 400)).line(line).char_column(column))
-            .element(Snippet::source(shown).line_start(line).annotation(AnnotationKind::Primary.span(marked)));
+        let margin = " ".repeat(line.to_string().len());
+        let indent = " ".repeat(measure_text_width(&shown[..marked.start]));
+        let marks = accent.apply_to("^".repeat(measure_text_width(&shown[marked]).max(1)));
+        text += &format!("{margin}--> {}:{line}:{column}\n", shortened(&escape(&script.name), 400));
+        text += &format!("{line} | {}\n{margin} | {indent}{marks}\n", shown.trim_end());
     }
-    let help = diagnostic.help.iter().map(|help| Level::HELP.message(shortened(&escape(help), 800)));
-    renderer.render(&[group.elements(help)])
+    text.extend(
+        diagnostic.help.iter().map(|help| format!("{}: {}\n", bold.apply_to("help"), shortened(&escape(help), 800))),
+    );
+    text
 }
 
 /// About 200 characters of a line, around the marked part, and where that lies in them.
