@@ -14,6 +14,7 @@ mod layout;
 mod list;
 mod memo;
 mod operators;
+mod regex;
 mod text;
 
 pub use eval::{Evaluator, fold};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use towada_ir::{Comparison, Expr, LocalId, Op};
 
 use super::split::{self, Missing, Piece};
-use super::{INDEXER, Member, member_by_id, ordering};
+use super::{INDEXER, Member, member_by_id, ordering, regex};
 use crate::eval::Kernel;
 use crate::fault::{Fault, Result};
 use crate::operators::cast_is_free;
@@ -64,7 +64,7 @@ pub(crate) fn plan(expr: &Expr) -> Result<Plan<'_>> {
     }
     let fused = call.source().and_then(|source| match source.is("string", "Split") {
         true => one_piece(call, source).or_else(|| searched_pieces(call, source)),
-        false => None,
+        false => group_of_match(call, source),
     });
     Ok(fused.unwrap_or_else(|| call.extended(call.member.definition.kernel, &[])))
 }
@@ -120,6 +120,12 @@ fn required_text(predicate: &Expr, piece: LocalId) -> Option<&Expr> {
     let [subject, text] = bare(predicate).args.as_slice() else { return None };
     let is_text = bare(text).as_literal()?.as_str().is_some_and(|text| !text.is_empty());
     (tests && is_text && bare(subject).op == Op::Local(piece)).then(|| bare(text))
+}
+
+/// `Regex.Match(s, p).Groups[k]` searches once.
+fn group_of_match<'e>(call: Called<'e>, groups: Called<'e>) -> Option<Plan<'e>> {
+    let search = groups.source().filter(|search| search.is("Regex", "Match") && call.is("GroupCollection", INDEXER))?;
+    Some(search.extended(|c| regex::first(c, Some(c.args.len() - 1)), &call.expr.args[1..]))
 }
 
 /// `xs.OrderBy(a).ThenByDescending(b)` is one sort. Its arguments are `xs`, then a selector, a comparer and a

@@ -27,6 +27,7 @@ mod math;
 mod ordering;
 mod print;
 mod reductions;
+mod regex;
 mod searching;
 mod signature;
 mod split;
@@ -208,6 +209,7 @@ static SECTIONS: &[(&str, &[&[Definition]])] = &[
     ("Dates and times", &[time::TABLE]),
     ("Arrays and maps", &[collections::TABLE]),
     ("LINQ", &[linq::TABLE, ordering::TABLE, reductions::TABLE]),
+    ("Regular expressions", &[regex::TABLE]),
     ("Bytes, GUIDs, URIs and paths", &[binary::TABLE]),
 ];
 

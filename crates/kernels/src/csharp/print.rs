@@ -20,6 +20,7 @@ use crate::text::{Text, Writer, write_texts};
 
 pub(super) static TABLE: &[Definition] = &[
     def("string object.ToString()", "The value as text. A null `T?` gives `\"\"`.", to_string),
+    def("string Enum.ToString(string format)", "Its name (`G`, `F`) or number (`D`, `X`).", to_string),
     def("static string char.ToString(char c); string char.ToString()", "The character as text.", to_string).total(),
     def(
         "string #.ToString();

@@ -9,14 +9,14 @@ use arrow_array::ArrayRef;
 use arrow_buffer::BooleanBuffer;
 use towada_ir::{Comparison, Type};
 
-use super::editing::{outside, span};
+use super::editing::{non_negative, outside, span};
 use super::{Definition, def};
 use crate::column::{Native, Reader, booleans, collect};
 use crate::datum::{Datum, filled, merge, picks_of};
 use crate::eval::{Call, Optional};
 use crate::fault::{Fault, Result};
 use crate::operators;
-use crate::text::{Case, Collator, Needle, Text, change_case, compare_units};
+use crate::text::{Case, Collator, Needle, Text, change_case, compare_units, cut_texts};
 
 pub(super) static TABLE: &[Definition] = &[
     def("bool string.Contains(string value)", "Whether it holds the value.", |c| {
@@ -89,14 +89,17 @@ pub(super) static TABLE: &[Definition] = &[
          static int string.Compare(string strA, string strB);
          static int string.Compare(string strA, string strB, bool ignoreCase);
          static int string.Compare(string strA, string strB, bool ignoreCase, CultureInfo culture);
-         static int string.Compare(string strA, string strB, StringComparison comparisonType)",
+         static int string.Compare(string strA, string strB, StringComparison comparisonType);
+         static int string.Compare(string strA, int indexA, string strB, int indexB, int length);
+         static int string.Compare(string strA, int indexA, string strB, int indexB, int length, bool ignoreCase);
+         static int string.Compare(string strA, int indexA, string strB, int indexB, int length, StringComparison comparisonType)",
         "Negative, zero or positive; by default in dictionary order. Null comes first.",
         |c| compare(c, CULTURE, |order| order),
     ),
-    def("static int string.CompareOrdinal(string strA, string strB)", "The same, by UTF-16 unit.", |c| {
+    def("static int string.CompareOrdinal(string strA, string strB);
+         static int string.CompareOrdinal(string strA, int indexA, string strB, int indexB, int length)", "The same, by UTF-16 unit.", |c| {
         compare(c, ORDINAL, |order| order)
-    })
-    .total(),
+    }),
     def(
         "static StringComparer StringComparer.CurrentCulture;
          static StringComparer StringComparer.CurrentCultureIgnoreCase;
@@ -168,7 +171,24 @@ fn operands<'a>(c: &Call<'a>, default: i32) -> Result<(Datum, Datum, Modes<'a>)>
     let ignores = |row| modes.at(row) % 2 == 1;
     let ignore =
         if modes.is_scalar() { filled(ignores(0), c.rows) } else { BooleanBuffer::collect_bool(c.rows, ignores) };
-    Ok((fold_where(&c.args[0], &ignore)?, fold_where(&c.args[1], &ignore)?, modes))
+    let operand = |index| match c.position("indexA") {
+        Some(_) => fold_where(&compared_part(c, 2 * index)?.into(), &ignore),
+        None => fold_where(&c.args[index], &ignore),
+    };
+    Ok((operand(0)?, operand(1)?, modes))
+}
+
+/// Up to `length` units of an argument, from the position that the next gives.
+fn compared_part(c: &Call, index: usize) -> Result<ArrayRef> {
+    let (starts, lengths, valid) = (c.read::<i32>(index + 1)?, c.read::<i32>(4)?, c.args[index].validity(c.rows));
+    cut_texts(&c.args[index], c.rows, |row, text, out| {
+        if !valid.value(row) {
+            out.push_null();
+            return Ok(());
+        }
+        let (start, length) = (starts.at(row), non_negative(lengths.at(row), "length")? as i32);
+        out.push_span(text, text.span(start, Some(length)).map_or_else(|| span(text, start, None), Ok)?)
+    })
 }
 
 #[inline(always)]

@@ -44,7 +44,7 @@ pub enum Shape {
     Grouping,
     /// A struct of the pattern and its options.
     Regex,
-    /// A match, a group or a match's groups: a struct of the input, a range of its bytes, the pattern and its options.
+    /// A match, a group or a match's groups: a struct of its text and place, and of what it was found with.
     Match,
     Matches,
 }
@@ -190,6 +190,7 @@ static TYPES: &[LibraryType] = &[
         .also("FromBinary FromFileTime FromOADate GetDateTimeFormats GetTypeCode IsDaylightSavingTime ToBinary ToFileTime ToOADate"),
     class(SYSTEM, "TimeSpan", Shape::Scalar(Kind::TimeSpan)).value().also("ParseExact TryParseExact"),
     class(SYSTEM, "Guid", Shape::Scalar(Kind::Guid)).value().also("ParseExact TryParseExact"),
+    class(SYSTEM, "Enum", Shape::Object),
     class(SYSTEM, "Math", Shape::Static).also("DivRem"),
     class(SYSTEM, "Convert", Shape::Static).also("ChangeType DBNull FromBase64CharArray GetTypeCode IsDBNull ToBase64CharArray"),
     class(SYSTEM, "BitConverter", Shape::Static),
