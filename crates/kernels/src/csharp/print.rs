@@ -3,24 +3,28 @@
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::NullBuffer;
-use towada_ir::{Kind, Type};
+use towada_ir::{Column, Kind, Type};
 use towada_values::{
     Culture, DateFormat, DateTime, Decimal, Exception, Guid, GuidFormat, NumberFormat, SpanFormat, TimeSpan, Zone,
 };
 
 use super::convert::Cultures;
 use super::editing::slice;
-use super::{Definition, NUMBERS, Shape, def, library_type};
+use super::{Definition, NUMBERS, Shape, TypeRef, def, library_type};
 use crate::column::{Reader, with_integer};
 use crate::datum::{Datum, Spread};
 use crate::eval::Call;
 use crate::fault::{Fault, Result};
+use crate::layout::struct_array;
 use crate::list::Lists;
 use crate::text::{Text, Writer, write_texts};
 
+/// The enums that members give, and that a script may therefore want to print.
+const ENUMS: &[&str] = &["DayOfWeek", "DateTimeKind"];
+
 pub(super) static TABLE: &[Definition] = &[
     def("string object.ToString()", "The value as text. A null `T?` gives `\"\"`.", to_string),
-    def("string Enum.ToString(string format)", "Its name (`G`, `F`) or number (`D`, `X`).", to_string),
+    def("string #.ToString(); string #.ToString(string format)", "Its name (`G`, `F`) or number (`D`, `X`).", to_string).each(ENUMS),
     def("static string char.ToString(char c); string char.ToString()", "The character as text.", to_string).total(),
     def(
         "string #.ToString();
@@ -70,6 +74,7 @@ pub(super) static TABLE: &[Definition] = &[
         "The items with a separator.",
         join_items,
     ),
+    def("static string string.Join(string separator, IEnumerable<#> values)", "The same, by name.", join_items).each(ENUMS),
     def(
         "static string string.Format(string format, params object[] args);
          static string string.Format(IFormatProvider provider, string format, params object[] args)",
@@ -287,6 +292,15 @@ fn printers<'a>(c: &Call<'a>, first: usize) -> Result<Vec<Printer<'a>>> {
     (first..c.args.len()).map(|index| Printer::of(c, &c.args[index], c.arg_type(index))).collect()
 }
 
+/// Values as [`LibraryType::boxed`](super::LibraryType::boxed) passes them, if their signature says that they are enums.
+fn boxed(values: &ArrayRef, ty: &Type, declared: &TypeRef) -> (ArrayRef, Type) {
+    if !ENUMS.contains(&declared.name()) {
+        return (values.clone(), ty.clone());
+    }
+    let kind = Kind::Struct([Column::new(declared.name(), ty.clone())].into());
+    (struct_array(vec![values.clone()], values.len(), None), Type::required(kind))
+}
+
 fn to_string(c: &Call) -> Result<ArrayRef> {
     let kind = &c.arg_type(0).kind;
     if kind.is_reference() {
@@ -296,7 +310,9 @@ fn to_string(c: &Call) -> Result<ArrayRef> {
 }
 
 fn formatted(c: &Call, default: &'static str) -> Result<ArrayRef> {
-    let (printer, kind) = (Printer::of(c, &c.args[0], c.arg_type(0))?, &c.arg_type(0).kind);
+    let (values, ty) = boxed(&c.args[0].array, c.arg_type(0), &c.member().signature.owner);
+    let values = c.args[0].with(values);
+    let (printer, kind) = (Printer::of(c, &values, &ty)?, &ty.kind);
     let (formats, cultures) = (c.optional::<Option<&str>>("format")?, Cultures::new(c)?);
     let mut styles = c.memo(formats.is_scalar() && cultures.is_scalar());
     write_texts(c.rows, |row, out| {
@@ -323,7 +339,11 @@ pub(super) fn item_type(ty: &Type) -> Type {
 fn join_items(c: &Call) -> Result<ArrayRef> {
     let (separator, index) = (c.optional::<Option<Text>>("separator")?, c.position("values").unwrap_or_default());
     let lists: Lists = slice(c, c.lists(index)?, "startIndex", "count")?;
-    let items = Printer::new(c, &lists.items, &item_type(c.arg_type(index)))?;
+    let (items, ty) = match &c.member().signature.parameters[index].ty {
+        TypeRef::Named(_, item) => boxed(&lists.items, &item_type(c.arg_type(index)), &item[0]),
+        _ => (lists.items.clone(), Type::STRING),
+    };
+    let items = Printer::new(c, &items, &ty)?;
     write_texts(c.rows, |row, out| {
         let (range, separator) = (lists.range(row), separator.at(row).flatten().unwrap_or_default());
         range.clone().try_for_each(|item| {

@@ -190,7 +190,6 @@ static TYPES: &[LibraryType] = &[
         .also("FromBinary FromFileTime FromOADate GetDateTimeFormats GetTypeCode IsDaylightSavingTime ToBinary ToFileTime ToOADate"),
     class(SYSTEM, "TimeSpan", Shape::Scalar(Kind::TimeSpan)).value().also("ParseExact TryParseExact"),
     class(SYSTEM, "Guid", Shape::Scalar(Kind::Guid)).value().also("ParseExact TryParseExact"),
-    class(SYSTEM, "Enum", Shape::Object),
     class(SYSTEM, "Math", Shape::Static).also("DivRem"),
     class(SYSTEM, "Convert", Shape::Static).also("ChangeType DBNull FromBase64CharArray GetTypeCode IsDBNull ToBase64CharArray"),
     class(SYSTEM, "BitConverter", Shape::Static),
