@@ -2,12 +2,13 @@
 
 use std::fmt::Write;
 
-use towada_ir::{Diagnostic, Expr, Op, Result, Span};
+use towada_ir::{Diagnostic, Expr, Op, Result, Span, Type};
 use towada_kernels::csharp::{CONSTRUCTOR, Form, Intrinsic, Shape};
 
 use super::choice::best_type;
 use super::name::{Method, tuple};
-use super::{Binder, Record, Ty, Typed, converted, needs_dotnet};
+use super::overload::Argument;
+use super::{Binder, Record, Ty, Typed, converted, field, needs_dotnet, not};
 use crate::syntax::ast::{self, ExprKind, Name, New, Piece};
 
 pub(super) fn array_of(items: Vec<Expr>, ty: &Ty, span: Span) -> Result<Typed> {
@@ -45,24 +46,56 @@ impl Binder<'_> {
                     .ok_or_else(|| needs_dotnet("a `byte[]` of a given length"))
             }
             (_, Some(items), []) => self.collection(items, &ty, span),
-            (_, Some(_), _) => Err(needs_dotnet("a constructor with both arguments and an initialiser")),
+            (_, Some(items), arguments) => {
+                let (first, added) =
+                    (self.constructed(ty.clone(), arguments, span)?, self.collection(items, &ty, span)?);
+                self.extended(first, added, span)
+            }
             (Ty::Func(..) | Ty::Nullable(_), None, [argument]) => self.bind_as(&argument.value, &ty),
             (_, None, []) if !ty.is_nullable() || ty.is_lifted() => ty.default_value(span),
             (_, None, []) if matches!(ty.shape(), Some(Shape::Sequence | Shape::Map)) => {
                 self.collection(&[], &ty, span)
             }
             (Ty::Record(..), None, arguments) => self.filled(ty, arguments, span),
-            (_, None, arguments) => {
-                let arguments = self.arguments(arguments)?;
-                let name = Name { text: CONSTRUCTOR.into(), span };
-                self.resolve(
-                    Method { owner: ty, receiver: None, name, type_arguments: Vec::new() },
-                    &[Form::Constructor],
-                    arguments,
-                    span,
-                )
-            }
+            (_, None, arguments) => self.constructed(ty, arguments, span),
         }
+    }
+
+    fn constructed(&mut self, owner: Ty, arguments: &[ast::Argument], span: Span) -> Result<Typed> {
+        let (name, arguments) = (Name { text: CONSTRUCTOR.into(), span }, self.arguments(arguments)?);
+        self.resolve(
+            Method { owner, receiver: None, name, type_arguments: Vec::new() },
+            &[Form::Constructor],
+            arguments,
+            span,
+        )
+    }
+
+    /// A collection with an initialiser's items added. In a `SQL.MAP`, they replace the entries that have their keys.
+    fn extended(&mut self, mut first: Typed, added: Typed, span: Span) -> Result<Typed> {
+        self.with_bindings(|binder, bindings| {
+            let ty = first.ty.clone();
+            let added = Typed::new(binder.share(bindings, added.expr), added.ty);
+            if let (Some([key, _]), Some(entry)) = (ty.arguments_for("SqlMap").as_deref(), ty.item()) {
+                let (id, local) = binder.fresh_local(entry.ir()?, span);
+                let is_replaced = binder.call_on(added.clone(), "ContainsKey", field(local, 0, key)?)?;
+                let is_kept = Expr::new(Op::Lambda(vec![id]), vec![not(is_replaced.expr)], Type::BOOL, span);
+                first =
+                    binder.call_on(first, "Where", Typed::new(is_kept, Ty::Func(vec![entry], Box::new(Ty::BOOL))))?;
+            }
+            let all = binder.call_on(first, "Concat", added)?.expr;
+            match ty.shape() {
+                Some(Shape::Map) => Typed::operation(Op::Call(Intrinsic::MakeMap.function()), vec![all], ty, span),
+                _ => Ok(Typed::new(all, ty)),
+            }
+        })
+    }
+
+    fn call_on(&mut self, receiver: Typed, name: &str, argument: Typed) -> Result<Typed> {
+        let span = receiver.span();
+        let name = Name { text: name.into(), span };
+        let method = Method { owner: receiver.ty.clone(), receiver: Some(receiver), name, type_arguments: Vec::new() };
+        self.resolve(method, &[Form::Method], vec![Argument::of(argument)], span)
     }
 
     pub(super) fn array(&mut self, items: &[ast::Expr], item: &Ty, ty: &Ty, span: Span) -> Result<Typed> {

@@ -3,7 +3,7 @@
 use towada_ir::{Arithmetic, Comparison, Result, Span};
 
 use super::Parser;
-use crate::syntax::ast::{Argument, Expr, ExprKind, Prefix, Step, StepKind, Suffix, SuffixKind};
+use crate::syntax::ast::{Argument, Expr, ExprKind, Name, Prefix, Step, StepKind, Suffix, SuffixKind};
 use crate::syntax::lexer::TokenKind;
 
 #[derive(Clone, Copy)]
@@ -141,7 +141,9 @@ impl Parser<'_> {
 
     fn test(&mut self) -> Result<(StepKind, bool)> {
         if self.eat("as") {
-            return Ok((StepKind::As(self.type_in_expression()?), false));
+            let (keyword, ty) = (self.previous, self.type_in_expression()?);
+            self.last_as = self.since(keyword);
+            return Ok((StepKind::As(ty), false));
         }
         if self.eat("is") {
             return Ok((
@@ -254,7 +256,7 @@ impl Parser<'_> {
     }
 
     /// Consumes a name and the `symbol` after it, if both are next.
-    pub(super) fn label(&mut self, symbol: &str) -> Option<crate::syntax::ast::Name> {
+    pub(super) fn label(&mut self, symbol: &str) -> Option<Name> {
         if !self.at_name() {
             return None;
         }

@@ -42,6 +42,8 @@ struct Parser<'s> {
     token: Token,
     /// The last token consumed.
     previous: Span,
+    /// The last `as` with its type. If it ends a select item, it was meant as `AS`.
+    last_as: Span,
     depth: usize,
     /// How many lambdas enclose the cursor. Outside them, `=` is a mistaken `==`.
     lambdas: usize,
@@ -55,7 +57,17 @@ struct Parser<'s> {
 impl<'s> Parser<'s> {
     fn new(source: &'s str) -> Self {
         let (token, previous) = (token_at(source, 0), Span::default());
-        Self { source, token, previous, depth: 0, lambdas: 0, guess_depth: None, stopped: false, diagnostics: vec![] }
+        Self {
+            source,
+            token,
+            previous,
+            last_as: previous,
+            depth: 0,
+            lambdas: 0,
+            guess_depth: None,
+            stopped: false,
+            diagnostics: vec![],
+        }
     }
 
     fn text_of(&self, token: Token) -> &'s str {

@@ -1,11 +1,11 @@
 //! Rowset expressions.
 
-use towada_ir::{Result, Span};
+use towada_ir::{Diagnostic, Result};
 
 use super::Parser;
 use crate::syntax::ast::{
-    Call, ColumnAlias, ColumnDefinition, Dependencies, ExprKind, Extract, ExtractColumn, OrderBy, Pairing, Path, Pick,
-    Query, QueryKind, Row, Sample, Sampler, Select, SelectItem, SetKind, SetOperator, SortItem, StepKind, UserOperator,
+    Call, ColumnAlias, ColumnDefinition, Dependencies, Extract, ExtractColumn, OrderBy, Pairing, Path, Pick, Query,
+    QueryKind, Row, Sample, Sampler, Select, SelectItem, SetKind, SetOperator, SortItem, UserOperator,
 };
 use crate::syntax::lexer::TokenKind;
 
@@ -179,17 +179,9 @@ impl Parser<'_> {
         }
         let value = self.expression()?;
         let alias = self.clause("AS", Self::name)?;
-        let mut last = &value;
-        while let ExprKind::Conditional(_, otherwise) = &last.kind {
-            last = otherwise;
-        }
-        if let (None, ExprKind::Chain(_, steps)) = (&alias, &last.kind)
-            && let Some(step) = steps.last().filter(|step| matches!(step.kind, StepKind::As(_)))
-        {
-            let error = towada_ir::Diagnostic::error("lower-case `as` is C#'s cast, and does not name a column");
-            return Err(error
-                .at(Span { end: step.span.start + 2, ..step.span })
-                .help("keywords are upper case: write `AS`"));
+        if alias.is_none() && self.last_as.end == value.span.end {
+            let error = Diagnostic::error("lower-case `as` is C#'s cast, and does not name a column");
+            return Err(error.at(self.last_as).help("keywords are upper case: write `AS`"));
         }
         Ok(SelectItem::Expr(value, alias))
     }
