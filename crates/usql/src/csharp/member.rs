@@ -7,6 +7,7 @@ use super::name::{Method, Operand};
 use super::operator::null_if;
 use super::overload::{Argument, owners};
 use super::{Binder, Record, Ty, Typed, cast, is_null, needs_dotnet, not};
+use crate::script::suggesting;
 use crate::syntax::ast::{self, ExprKind, Name, Suffix, SuffixKind, TypeName};
 
 /// A member with its call, a call or an indexer.
@@ -223,7 +224,7 @@ impl Binder<'_> {
         if verdicts.contains(&Some(true)) || ((is_open || is_extension) && !is_slip) {
             return needs_dotnet(format!("`{owner}.{name}`")).at(name.span);
         }
-        Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..error }
+        suggesting(error, near)
     }
 
     fn unknown_function(&self, name: &Name) -> Diagnostic {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use towada_ir::{Column, Diagnostic, Expr, Result, Span, closest};
 
+use crate::script::suggesting;
 use crate::syntax::ast::{Name, Path};
 
 #[derive(Default)]
@@ -95,10 +96,7 @@ impl Scope {
             }
             None => {
                 let near = closest(&rowset.text, self.rowsets.keys().map(|name| &**name));
-                Diagnostic {
-                    help: near.map(|near| format!("did you mean `{near}`?")),
-                    ..Diagnostic::error(format!("FROM has no `{rowset}`"))
-                }
+                suggesting(Diagnostic::error(format!("FROM has no `{rowset}`")), near)
             }
         };
         Err(error.at(rowset.span))

@@ -90,7 +90,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn reference(&mut self, assembly: &Path, system: bool) -> Result<()> {
-        self.frame.imports.user_code = true;
+        self.frame.imports.user_code |= !system;
         let name = &*assembly.last().text;
         let unsupported = |feature: &str| Err(Diagnostic::unsupported(feature).at(assembly.span));
         match name {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub(crate) use catalog::absent_object;
 pub(crate) use environment::Names;
 use foldhash::{HashMap, HashSet};
-pub(crate) use report::{Report, already_reported};
+pub(crate) use report::{Report, already_reported, suggesting};
 use towada_ir::{Diagnostic, Host, Job, NodeId, Result, Severity, Value};
 use variable::Binding;
 

@@ -16,6 +16,11 @@ pub(crate) fn already_reported() -> Diagnostic {
     Diagnostic::error(String::new())
 }
 
+/// Adds the name that was probably meant, if there is one.
+pub(crate) fn suggesting(error: Diagnostic, near: Option<&str>) -> Diagnostic {
+    Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..error }
+}
+
 #[derive(Default)]
 pub(crate) struct Report {
     diagnostics: RefCell<Vec<Diagnostic>>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use towada_ir::{Column, Diagnostic, NodeId, Result, Span, closest, limits};
 
 use super::variable::Binding;
-use super::{Compiler, Frame, absent_object, already_reported};
+use super::{Compiler, Frame, absent_object, already_reported, suggesting};
 use crate::csharp::{Ty, converted};
 use crate::syntax::ast::{
     self, Call, ColumnDefinition, DeclaredType, Definition, ExprKind, Name, Parameter, Path, Routine, SuffixKind,
@@ -80,7 +80,7 @@ impl Compiler<'_> {
             None if name.is_variable() => {
                 let near = closest(&name.last().text, self.definitions.keys().map(|name| &**name));
                 let error = Diagnostic::error(format!("there is no {kind} {name}")).at(name.span);
-                Err(Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..error })
+                Err(suggesting(error, near))
             }
             None => Err(absent_object(kind, name)),
         }

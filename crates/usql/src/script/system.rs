@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use towada_ir::{Diagnostic, Expr, InputFormat, Job, Kind, Operator, Result, Type, Value, closest, excerpt};
 
-use super::Compiler;
+use super::{Compiler, suggesting};
 use crate::csharp::{Record, Ty, Typed};
 use crate::files::decode_path;
 use crate::syntax::ast::{self, Name};
@@ -59,7 +59,7 @@ impl Compiler<'_> {
             _ => {
                 let near = closest(&name.text, ["@@FeaturePreviews", "@@InternalDebug", "@@Diagnostics"]);
                 let error = Diagnostic::error(format!("{name} is not a setting")).at(name.span);
-                return Err(Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..error });
+                return Err(suggesting(error, near));
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use towada_ir::{Diagnostic, Expr, Kind, NodeId, Result, Span, closest, excerpt, limits};
 
 use super::routine::Cost;
-use super::{Compiler, already_reported};
+use super::{Compiler, already_reported, suggesting};
 use crate::csharp::{Ty, Typed, evaluate, simplify};
 use crate::syntax::ast::{self, Declare, Name};
 
@@ -152,10 +152,7 @@ impl Compiler<'_> {
             None => {
                 let near =
                     self.similar_variable(name, |binding| matches!(binding, Binding::Rowset(_) | Binding::Failed));
-                Diagnostic {
-                    help: near.map(|near| format!("did you mean `{near}`?")),
-                    ..Diagnostic::error(format!("there is no rowset {name}"))
-                }
+                suggesting(Diagnostic::error(format!("there is no rowset {name}")), near)
             }
         };
         Err(error.at(name.span))
