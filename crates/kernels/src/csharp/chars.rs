@@ -21,20 +21,20 @@ macro_rules! test {
 }
 
 pub(super) static TABLE: &[Definition] = &[
-    test!("IsDigit", "Whether it is a decimal digit of any script.", |unit| is(unit, Group::DecimalNumber)),
-    test!("IsNumber", "Whether it is any kind of number.", |unit| is(unit, Group::Number)),
-    test!("IsLetter", "Whether it is a letter.", |unit| is(unit, Group::Letter)),
-    test!("IsLetterOrDigit", "Whether it is either.", |unit| is(unit, Group::Letter.union(Group::DecimalNumber))),
-    test!("IsUpper", "Whether it is a capital letter.", |unit| is(unit, Group::UppercaseLetter)),
-    test!("IsLower", "Whether it is a small letter.", |unit| is(unit, Group::LowercaseLetter)),
-    test!("IsWhiteSpace", "Whether it is white space.", |unit| lossy(unit).is_whitespace()),
-    test!("IsSeparator", "Whether it is a space, line or paragraph separator.", |unit| is(unit, Group::Separator)),
-    test!("IsPunctuation", "Whether it is punctuation.", |unit| is(unit, Group::Punctuation)),
-    test!("IsSymbol", "Whether it is a symbol.", |unit| is(unit, Group::Symbol)),
-    test!("IsControl", "Whether it is a control character.", |unit| is(unit, Group::Control)),
-    test!("IsSurrogate", "Whether it is half of a surrogate pair.", |unit| is(unit, Group::Surrogate)),
-    test!("IsHighSurrogate", "Whether it is the first half of one.", |unit| unit >> 10 == 0xd800 >> 10),
-    test!("IsLowSurrogate", "Whether it is the second half of one.", |unit| unit >> 10 == 0xdc00 >> 10),
+    test!("IsDigit", "Whether it is a decimal digit of any script.", |code| is(code, Group::DecimalNumber)),
+    test!("IsNumber", "Whether it is any kind of number.", |code| is(code, Group::Number)),
+    test!("IsLetter", "Whether it is a letter.", |code| is(code, Group::Letter)),
+    test!("IsLetterOrDigit", "Whether it is either.", |code| is(code, Group::Letter.union(Group::DecimalNumber))),
+    test!("IsUpper", "Whether it is a capital letter.", |code| is(code, Group::UppercaseLetter)),
+    test!("IsLower", "Whether it is a small letter.", |code| is(code, Group::LowercaseLetter)),
+    test!("IsWhiteSpace", "Whether it is white space.", |code| char::from_u32(code).is_some_and(char::is_whitespace)),
+    test!("IsSeparator", "Whether it is a space, line or paragraph separator.", |code| is(code, Group::Separator)),
+    test!("IsPunctuation", "Whether it is punctuation.", |code| is(code, Group::Punctuation)),
+    test!("IsSymbol", "Whether it is a symbol.", |code| is(code, Group::Symbol)),
+    test!("IsControl", "Whether it is a control character.", |code| is(code, Group::Control)),
+    test!("IsSurrogate", "Whether it is half of a surrogate pair.", |code| is(code, Group::Surrogate)),
+    test!("IsHighSurrogate", "Whether it is the first half of one.", |code| code >> 10 == 0xd800 >> 10),
+    test!("IsLowSurrogate", "Whether it is the second half of one.", |code| code >> 10 == 0xdc00 >> 10),
     def("static char char.ToUpper(char c); static char char.ToUpperInvariant(char c)", "Upper case.", |c| {
         recase(c, true)
     })
@@ -66,15 +66,24 @@ pub(super) fn whole(unit: u16) -> Result<char> {
 }
 
 #[inline]
-fn is(unit: u16, group: Group) -> bool {
-    group.contains(CodePointMapData::<GeneralCategory>::new().get32(unit.into()))
+fn is(code: u32, group: Group) -> bool {
+    group.contains(CodePointMapData::<GeneralCategory>::new().get32(code))
 }
 
-fn classify(c: &Call, test: impl Fn(u16) -> bool) -> Result<ArrayRef> {
+/// Given a string, all but the tests for surrogates look at the whole character that begins at the index.
+fn classify(c: &Call, test: fn(u32) -> bool) -> Result<ArrayRef> {
     if c.args.len() == 1 {
-        return c.map(test);
+        let ascii: [bool; 128] = std::array::from_fn(|code| test(code as u32));
+        return c.map(|unit: u16| ascii.get(usize::from(unit)).copied().unwrap_or_else(|| test(unit.into())));
     }
-    c.try_map(|(text, index): (Text, i32)| text.unit(index).map(&test).ok_or_else(|| outside(text, index, None)))
+    let by_unit = c.member().signature.name.ends_with("Surrogate");
+    c.try_map(|(text, index): (Text, i32)| {
+        let unit = text.unit(index).ok_or_else(|| outside(text, index, None))?;
+        let units =
+            std::iter::once(unit).chain(std::iter::from_fn(|| text.unit(index + 1)).take(usize::from(!by_unit)));
+        let whole = char::decode_utf16(units).next().and_then(|decoded| decoded.ok());
+        Ok::<_, Fault>(test(whole.map_or(unit.into(), u32::from)))
+    })
 }
 
 fn recase(c: &Call, upper: bool) -> Result<ArrayRef> {

@@ -96,7 +96,7 @@ impl<'a> Call<'a> {
 
     /// An argument's type, or the result type of a lambda.
     pub(crate) fn arg_type(&self, index: usize) -> &'a Type {
-        &self.nodes[index].ty
+        &self.nodes[index].seen
     }
 
     pub(crate) fn clock(&self) -> Result<&'a Clock> {

@@ -20,7 +20,10 @@ use crate::operators::{self, Members};
 pub(super) struct Node {
     pub(super) step: Step,
     pub(super) args: Vec<Node>,
+    /// The type that it computes.
     pub(super) ty: Type,
+    /// The type that its parent sees, after casts that change no bit.
+    pub(super) seen: Type,
     pub(super) span: Span,
     /// Whether it cannot fail, and costs less to run on every row than to pick some.
     pub(super) cheap: bool,
@@ -100,7 +103,7 @@ impl<'e> Compiler<'e> {
                 self.depth = outside;
             }
             Op::Cast(_) if operators::cast_is_free(&expr.args[0].ty, &expr.ty) => {
-                return Ok(Node { ty: expr.ty.clone(), ..self.node(&expr.args[0])? });
+                return Ok(Node { seen: expr.ty.clone(), ..self.node(&expr.args[0])? });
             }
             Op::Call(function) => {
                 let plan = csharp::plan(expr).map_err(|fault| fault.at(expr.span))?;
@@ -119,7 +122,7 @@ impl<'e> Compiler<'e> {
         let reads = args.iter().filter_map(|arg| arg.reads).filter(|&depth| depth <= outside).chain(reads).min();
         let cheap = cheap && args.iter().all(|arg| arg.cheap);
         let (ty, span, shared) = (expr.ty.clone(), expr.span, self.shared(expr));
-        Ok(Node { step, args, ty, span, cheap, reads, constant: OnceCell::new(), shared })
+        Ok(Node { step, args, seen: ty.clone(), ty, span, cheap, reads, constant: OnceCell::new(), shared })
     }
 }
 
@@ -189,7 +192,7 @@ impl Node {
 
     /// The operators that evaluate all of their operands.
     fn operate(&self, args: &[Datum], rows: usize) -> Result<ArrayRef> {
-        let operand = || &self.args[0].ty;
+        let operand = || &self.args[0].seen;
         let op = match &self.step {
             Step::In(members, values) => {
                 return members.get_or_init(|| Members::new(values, operand())).test(&args[0], operand(), rows);
