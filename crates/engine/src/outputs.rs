@@ -34,19 +34,21 @@ impl<'a> Outputs<'a> {
         let (plans, headers, files, targets) = Default::default();
         let mut outputs = Self { lake, staging: lake.stage()?, plans, headers, files, targets };
         for (index, output) in job.outputs.iter().enumerate() {
-            outputs.add(job, index, settings).map_err(|failure| failure.at(output.path.span))?;
+            outputs.add(job, index, settings).map_err(|failure| failure.at(output.span))?;
         }
         Ok(outputs)
     }
 
     fn add(&mut self, job: &Job, index: usize, settings: &Settings) -> Result<()> {
         let output = job.outputs[index].clone();
-        let folder = self.staging.folder_for(&self.lake.output_folder(&output.path)?)?;
-        let plan = SinkPlan { index, input: job[output.input].columns.clone(), output, folder };
+        let towada_ir::Destination::Files(path) = output.destination.clone() else {
+            return Err(Diagnostic::unsupported("tables").into());
+        };
+        let folder = self.staging.folder_for(&self.lake.output_folder(&path)?)?;
+        let plan = SinkPlan { index, input: job[output.input].columns.clone(), output, path, folder };
         self.headers.push(plan.encoder(settings)?.1);
         let is_one_file = plan.path_columns().next().is_none();
-        let path =
-            is_one_file.then(|| towada_lake::spell_path(&plan.output.path, &[], &|_| Value::Null)).transpose()?;
+        let path = is_one_file.then(|| towada_lake::spell_path(&plan.path, &[], &|_| Value::Null)).transpose()?;
         self.plans.push(plan);
         self.targets.push(BTreeMap::new());
         path.map_or(Ok(()), |path| self.claim(index, &path).map(drop))
@@ -57,7 +59,7 @@ impl<'a> Outputs<'a> {
             if self.files.len() >= limits::FILES_WRITTEN.max {
                 return Err(limits::FILES_WRITTEN.exceeded("this job writes too many files").into());
             }
-            self.targets[output].insert(path.to_owned(), self.lake.output_file(&self.plans[output].output.path, path)?);
+            self.targets[output].insert(path.to_owned(), self.lake.output_file(&self.plans[output].path, path)?);
         }
         let new = || OutputFile { output, name: path.to_owned(), staged: None };
         let file = self.files.entry(self.targets[output][path].clone()).or_insert_with(new);
@@ -71,7 +73,7 @@ impl<'a> Outputs<'a> {
 
     /// Adds a part to the end of its file.
     pub(crate) fn accept(&mut self, written: Written, tail: &[u8]) -> Result<()> {
-        let span = self.plans[written.output].output.path.span;
+        let span = self.plans[written.output].path.span;
         self.join_part(written, tail).map_err(|failure| failure.at(span))
     }
 

@@ -23,6 +23,7 @@ use crate::runtime::{Runtime, count};
 pub(crate) struct SinkPlan {
     pub index: usize,
     pub output: Output,
+    pub path: towada_ir::PathPattern,
     pub input: Vec<Column>,
     /// Where this output's staged files go.
     pub folder: PathBuf,
@@ -30,8 +31,7 @@ pub(crate) struct SinkPlan {
 
 impl SinkPlan {
     pub(crate) fn path_columns(&self) -> impl Iterator<Item = usize> {
-        self.output
-            .path
+        self.path
             .parts
             .iter()
             .filter_map(|part| if let PathPart::Column(column, _) = part { Some(*column) } else { None })
@@ -41,7 +41,7 @@ impl SinkPlan {
     pub(crate) fn encoder(&self, settings: &Settings) -> Result<(Encoder, Vec<u8>)> {
         let column = |(column, name): &(usize, Arc<str>)| Column::new(name.clone(), self.input[*column].ty.clone());
         let columns: Vec<Column> = self.output.columns.iter().map(column).collect();
-        let mut encoder = Encoder::new(&self.output.format, &columns, &self.output.path.to_string(), settings)?;
+        let mut encoder = Encoder::new(&self.output.format, &columns, &self.path.to_string(), settings)?;
         let mut header = Vec::new();
         encoder.header(&mut header)?;
         Ok((encoder, header))
@@ -128,7 +128,7 @@ impl FileSink {
             let value = |column: usize| -> Value {
                 towada_kernels::value_at(&batch.columns[column], row as usize, &self.plan.input[column].ty)
             };
-            let path = towada_lake::spell_path(&self.plan.output.path, &self.plan.input, &value)?;
+            let path = towada_lake::spell_path(&self.plan.path, &self.plan.input, &value)?;
             part_of_key.push(*part_of_path.entry(path).or_insert_with_key(|path| {
                 let buffer = Vec::with_capacity(if parts.is_empty() { self.usual_size } else { 0 });
                 parts.push(Part { path: path.clone(), file: None, buffer });

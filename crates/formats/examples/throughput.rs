@@ -60,16 +60,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     });
     let mut encoder = encoder.transpose()?;
 
-    let metadata = std::fs::metadata(name)?;
-    let file =
-        InputFile { path: name.into(), name: name.clone(), length: metadata.len(), modified: metadata.modified()? };
-    let step = if plan.splittable(&file) { RANGE_BYTES } else { file.length.max(1) };
+    let location = towada_storage::Location::Local(name.into());
+    let file = InputFile { status: location.status()?, location, name: name.clone() };
+    let step = if plan.splittable(&file) { RANGE_BYTES } else { file.status.length.max(1) };
     let explain = |error: ReadError| format!("{error:?}");
     let (mut best_read, mut best_write, mut rows, mut text) = (Duration::MAX, Duration::MAX, 0, Vec::new());
     for _ in 0..RUNS {
         let (start, mut writing) = (Instant::now(), Duration::ZERO);
         rows = 0;
-        for offset in (0..file.length).step_by(step as usize) {
+        for offset in (0..file.status.length).step_by(step as usize) {
             let mut reader = plan.open(&file, offset..offset + step).map_err(explain)?;
             while let Some(batch) = reader.next_batch().map_err(explain)? {
                 rows += batch.rows;
@@ -83,6 +82,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
         (best_read, best_write) = (best_read.min(start.elapsed() - writing), best_write.min(writing));
     }
-    println!("{rows} rows, {} MB: read {best_read:.0?}, write {best_write:.0?}", file.length / 1_000_000);
+    println!("{rows} rows, {} MB: read {best_read:.0?}, write {best_write:.0?}", file.status.length / 1_000_000);
     Ok(())
 }

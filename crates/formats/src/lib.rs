@@ -11,7 +11,7 @@ mod write;
 
 pub use instructions::InstructionSet;
 pub use read::{Batch, InputFile, ReadCounts, ReadError, ReadPlan, Reader};
-pub use write::Encoder;
+pub use write::{Encoder, Note};
 
 use towada_ir::{CodePage, Diagnostic, Result, Settings};
 use towada_values::{Clock, Encoding, Exception};

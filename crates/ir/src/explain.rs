@@ -4,9 +4,10 @@ use std::fmt::{self, Write};
 
 use serde::Serialize;
 
+use crate::catalog::Change;
 use crate::{
-    Arithmetic, Column, Comparison, Expr, Job, Kind, Node, Op, Operator, Output, PathPart, PathPattern, SortKey, Span,
-    Value, excerpt,
+    Arithmetic, Column, Comparison, Destination, Expr, Job, Kind, Node, Op, Operator, Output, PathPart, PathPattern,
+    Predicate, ScanSource, SortKey, Span, Value, excerpt,
 };
 
 /// One node or output of a job.
@@ -18,7 +19,7 @@ pub struct Step {
     pub detail: String,
     pub columns: Vec<StepColumn>,
     #[serde(skip)]
-    pub span: Span,
+    pub span: Option<Span>,
 }
 
 #[derive(Debug, Serialize)]
@@ -31,11 +32,16 @@ pub struct StepColumn {
 /// Spells a constant whose text form the IR does not know, such as a date or a decimal.
 pub type Spell<'a> = &'a dyn Fn(&Value, &Kind) -> String;
 
-/// The nodes, then the outputs, each after its inputs.
+/// The nodes, each after its inputs; then the outputs; then the changes to the catalog.
 pub fn describe(job: &Job, spell: Spell<'_>) -> Vec<Step> {
     let nodes = job.nodes.iter().map(|node| describe_node(job, node, spell));
     let outputs = job.outputs.iter().map(|output| describe_output(job, output));
-    nodes.chain(outputs).enumerate().map(|(id, step)| Step { id, ..step }).collect()
+    nodes
+        .chain(outputs)
+        .chain(job.changes.iter().filter_map(describe_change))
+        .enumerate()
+        .map(|(id, step)| Step { id, ..step })
+        .collect()
 }
 
 fn step_column(name: &str, column: &Column) -> StepColumn {
@@ -75,8 +81,12 @@ fn describe_node(job: &Job, node: &Node, spell: Spell<'_>) -> Step {
         Operator::Scan(scan) => {
             let columns: Vec<Column> = scan.virtuals.iter().map(|column| column.column.clone()).collect();
             let filter = list(scan.file_filter.iter().map(|expr| Shown { expr, columns: &columns, spell }));
-            let paths = list(scan.paths.iter().map(|pattern| path(pattern, &columns)));
-            ("scan", paths + &clause("only files where", filter))
+            let source = match &scan.source {
+                ScanSource::Paths(paths) => list(paths.iter().map(|pattern| path(pattern, &columns))),
+                ScanSource::Table { name, .. } => format!("table {name}"),
+            };
+            let tested = list(scan.predicate.iter().flat_map(Predicate::fields).map(|field| &scan.fields[field].name));
+            ("scan", source + &clause("only files where", filter) + &clause("skipping by the statistics of", tested))
         }
         Operator::Values(rows) => ("values", format!("{} row{}", rows.len(), if rows.len() == 1 { "" } else { "s" })),
         Operator::Project(exprs) => {
@@ -116,20 +126,40 @@ fn describe_node(job: &Job, node: &Node, spell: Spell<'_>) -> Step {
         inputs: node.inputs.iter().map(|input| input.0).collect(),
         detail: detail.trim_start().to_owned(),
         columns: node.columns.iter().map(|column| step_column(&column.name, column)).collect(),
-        span: node.span,
+        span: Some(node.span),
     }
 }
 
 fn describe_output(job: &Job, output: &Output) -> Step {
     let input = &job[output.input].columns;
+    let destination = match &output.destination {
+        Destination::Files(pattern) => path(pattern, input),
+        Destination::Table(write) => format!("table {}", write.name),
+    };
     Step {
         id: 0,
         operator: "output",
         inputs: vec![output.input.0],
-        detail: path(&output.path, input) + &ordering(&output.order, input),
+        detail: destination + &ordering(&output.order, input),
         columns: output.columns.iter().map(|(column, name)| step_column(name, &input[*column])).collect(),
-        span: output.span,
+        span: Some(output.span),
     }
+}
+
+/// An insert is already there, as an output.
+fn describe_change(change: &Change) -> Option<Step> {
+    let (operator, detail) = match change {
+        Change::CreateDatabase { database, .. } => ("create", format!("database {database}")),
+        Change::DropDatabase { database } => ("drop", format!("database {database}")),
+        Change::CreateSchema { database, schema, .. } => ("create", format!("schema {database}.{schema}")),
+        Change::DropSchema { database, schema } => ("drop", format!("schema {database}.{schema}")),
+        Change::Create { name, .. } => ("create", name.to_string()),
+        Change::Drop { name } => ("drop", name.to_string()),
+        Change::Alter { name, .. } => ("alter", name.to_string()),
+        Change::Truncate { name, .. } => ("truncate", name.to_string()),
+        Change::Insert { .. } => return None,
+    };
+    Some(Step { id: 0, operator, inputs: Vec::new(), detail, columns: Vec::new(), span: None })
 }
 
 /// An expression in something like C#.

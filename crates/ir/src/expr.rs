@@ -123,6 +123,20 @@ pub enum Overflow {
     Throw,
 }
 
+impl Comparison {
+    /// The comparison with its operands swapped.
+    #[must_use]
+    pub fn mirrored(self) -> Self {
+        match self {
+            Comparison::Less => Comparison::Greater,
+            Comparison::LessOrEqual => Comparison::GreaterOrEqual,
+            Comparison::Greater => Comparison::Less,
+            Comparison::GreaterOrEqual => Comparison::LessOrEqual,
+            symmetric => symmetric,
+        }
+    }
+}
+
 impl Expr {
     pub fn new(op: Op, args: Vec<Expr>, ty: Type, span: Span) -> Self {
         Self { op, args, ty, span }

@@ -4,12 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Column, Expr, InputFormat, Span};
+use crate::catalog::{Id, Name};
+use crate::{Column, Expr, InputFormat, Predicate, Span};
 
 /// Reads the rows of a set of files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Scan {
-    pub paths: Vec<PathPattern>,
+    pub source: ScanSource,
     pub format: InputFormat,
     /// Every field of a row in a file, used or not.
     pub fields: Vec<Column>,
@@ -20,6 +21,20 @@ pub struct Scan {
     /// Set by a rewrite: a predicate over `virtuals`. No row of a file for which it is false reaches an output.
     /// A file for which it throws must be read.
     pub file_filter: Option<Expr>,
+    /// Set by a rewrite, for a format that has statistics.
+    pub predicate: Option<Predicate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ScanSource {
+    Paths(Vec<PathPattern>),
+    /// The table's rows before the job. One that the job creates has none. `hashed_by` gives the fields of its
+    /// distribution, if that is by hash.
+    Table {
+        name: Name,
+        id: Id,
+        hashed_by: Vec<usize>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! How rows are laid out in a file. Compression is not here: a file's extension gives it.
+//! How rows are laid out in a file. A text file's compression is not here: its extension gives that.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,12 +7,75 @@ pub enum InputFormat {
     Text(TextInput),
     /// One object a line; fields are found by key.
     JsonLines(CodePage),
+    /// In these two, fields are found by name.
+    Parquet,
+    Orc,
+    /// Parquet as towada writes a table's files, from which every value comes back exactly.
+    Table,
+}
+
+impl InputFormat {
+    pub fn has_statistics(&self) -> bool {
+        matches!(self, InputFormat::Parquet | InputFormat::Orc | InputFormat::Table)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum OutputFormat {
     Text(TextOutput),
     JsonLines,
+    Parquet(ColumnarOutput),
+    Orc(ColumnarOutput),
+    Table,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ColumnarOutput {
+    /// The most that a row group or stripe holds.
+    pub group_bytes: Option<u64>,
+    pub group_rows: Option<u64>,
+    /// One for each column. ORC has one codec for a file, so there they must agree.
+    pub columns: Vec<ColumnOptions>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ColumnOptions {
+    pub codec: Codec,
+    /// These two are for decimals, which are rounded to the scale.
+    pub precision: u8,
+    pub scale: u8,
+    /// Times are truncated to it.
+    pub time_unit: TimeUnit,
+    pub bloom_filter: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Codec {
+    Uncompressed,
+    Snappy,
+    Gzip,
+    Brotli,
+    Lz4,
+    Zstd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TimeUnit {
+    Days,
+    Milliseconds,
+    Microseconds,
+}
+
+impl Default for ColumnOptions {
+    fn default() -> Self {
+        Self {
+            codec: Codec::Uncompressed,
+            precision: 28,
+            scale: 8,
+            time_unit: TimeUnit::Microseconds,
+            bloom_filter: false,
+        }
+    }
 }
 
 /// What reading and writing delimited text have in common.

@@ -5,32 +5,42 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::catalog::Change;
 use crate::{
     AggregateCall, Column, Explode, Expr, Join, Limit, Node, Operator, OutputFormat, PathPattern, Scan, ScanColumn,
-    SortKey, Span, Value, Window,
+    SortKey, Span, TableWrite, Value, Window,
 };
 
-/// All of a script's work. Every read sees the world as it was before the job, and the outputs appear together.
+/// All of a script's work. Every read sees the world as it was before the job, and the outputs and
+/// changes appear together.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
     /// A node comes after its inputs, so a pass is a loop and never recurses down the graph.
     pub nodes: Vec<Node>,
     pub outputs: Vec<Output>,
+    pub changes: Vec<Change>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NodeId(pub usize);
 
-/// Writes a node's rows to a file, or to a file for each value of the columns in the path.
+/// Writes a node's rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Output {
     pub input: NodeId,
     /// The input columns that are written, with their names in the file.
     pub columns: Vec<(usize, Arc<str>)>,
     pub order: Vec<SortKey>,
-    pub path: PathPattern,
+    pub destination: Destination,
     pub format: OutputFormat,
     pub span: Span,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Destination {
+    /// A file, or one for each value of the columns in the path.
+    Files(PathPattern),
+    Table(TableWrite),
 }
 
 /// What is fixed for a whole job, from compiling to the last row.

@@ -4,6 +4,7 @@
 //! language and no engine: each language's rules for null, overflow and order are spelt out in its nodes.
 
 mod aggregate;
+pub mod catalog;
 mod diagnostic;
 pub mod explain;
 mod expr;
@@ -13,8 +14,10 @@ mod host;
 mod job;
 pub mod limits;
 mod node;
+mod predicate;
 mod rewrite;
 mod set_operation;
+mod table_access;
 mod types;
 mod value;
 mod window;
@@ -22,13 +25,18 @@ mod window;
 pub use aggregate::{AggregateCall, AggregateFunction};
 pub use diagnostic::{Cause, Diagnostic, Result, Severity, Span, closest, excerpt};
 pub use expr::{Arithmetic, Comparison, Expr, Function, LocalId, Op, Overflow};
-pub use files::{DatePart, PathPart, PathPattern, Scan, ScanColumn, VirtualColumn, VirtualSource};
-pub use format::{CharFormat, CodePage, InputFormat, OutputFormat, TextDialect, TextInput, TextOutput};
+pub use files::{DatePart, PathPart, PathPattern, Scan, ScanColumn, ScanSource, VirtualColumn, VirtualSource};
+pub use format::{
+    CharFormat, CodePage, Codec, ColumnOptions, ColumnarOutput, InputFormat, OutputFormat, TextDialect, TextInput,
+    TextOutput, TimeUnit,
+};
 pub use host::{FileInfo, Host};
-pub use job::{Job, NodeId, Output, Settings};
+pub use job::{Destination, Job, NodeId, Output, Settings};
 pub use node::{Explode, Join, JoinKind, Limit, Node, Operator, SortKey};
+pub use predicate::{Bounds, Predicate, Test};
 pub use rewrite::optimise;
 pub use set_operation::{Duplicates, SetOperation};
+pub use table_access::TableWrite;
 pub use types::{Column, Kind, Type};
 pub use value::{Real, Value};
 pub use window::{Frame, Window, WindowCall, WindowFunction};

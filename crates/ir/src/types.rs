@@ -115,6 +115,18 @@ impl Kind {
         self.is_signed() || self.is_unsigned()
     }
 
+    /// The values of an integer kind, or of `Char`.
+    pub fn integer_range(&self) -> Option<std::ops::RangeInclusive<i128>> {
+        let bits = match self {
+            Kind::I8 | Kind::U8 => 8,
+            Kind::I16 | Kind::U16 | Kind::Char => 16,
+            Kind::I32 | Kind::U32 => 32,
+            Kind::I64 | Kind::U64 => 64,
+            _ => return None,
+        };
+        Some(if self.is_signed() { -(1 << (bits - 1))..=(1 << (bits - 1)) - 1 } else { 0..=(1 << bits) - 1 })
+    }
+
     pub fn is_real(&self) -> bool {
         matches!(self, Kind::F32 | Kind::F64)
     }

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// A constant, which means something only beside its [`Type`](crate::Type).
 ///
-/// Equality is of bits, as a plan needs it, and is not any language's `==`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Equality and order are of bits, as plans and maps need them, and are not any language's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Value {
     Null,
     Bool(bool),
@@ -26,7 +26,7 @@ pub enum Value {
 }
 
 /// An `f64` kept as bits, so that NaN and `-0.0` survive hashing and serialisation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Real(u64);
 
 impl Real {

@@ -63,6 +63,10 @@ fn place(folder: &Path, what: &str) -> Result<PathBuf> {
 }
 
 impl Host for Lake {
+    fn catalog(&self) -> Result<std::sync::Arc<towada_ir::catalog::Catalog>> {
+        Err(Diagnostic::unsupported("the catalog"))
+    }
+
     fn file(&self, path: &str) -> Result<Option<FileInfo>> {
         let resolved = self.resolve(path)?;
         match resolved.metadata() {

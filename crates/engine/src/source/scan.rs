@@ -25,7 +25,10 @@ pub(crate) struct ScanFiles {
 impl ScanFiles {
     pub(crate) fn list(scan: &Scan, lake: &Lake, settings: &Settings, monitor: &Monitor) -> Result<Self> {
         let mut files = Vec::new();
-        for path in &scan.paths {
+        let towada_ir::ScanSource::Paths(paths) = &scan.source else {
+            return Err(Diagnostic::unsupported("tables").into());
+        };
+        for path in paths {
             files.extend(lake.list(path, &scan.virtuals, settings).map_err(|fault| fault.at(path.span))?);
         }
         let listed = files.len();
@@ -94,7 +97,9 @@ impl ScanFiles {
 }
 
 fn input_file(file: &Listed) -> InputFile {
-    InputFile { path: file.path.clone(), name: file.name.clone(), length: file.length, modified: file.modified }
+    let status =
+        towada_storage::Status { length: file.length, created: file.modified, modified: file.modified, tag: None };
+    InputFile { location: towada_storage::Location::Local(file.path.clone()), name: file.name.clone(), status }
 }
 
 /// Drops the files for which the filter is false. One for which it throws is kept: its rows will say whether to fail.

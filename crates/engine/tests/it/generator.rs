@@ -54,7 +54,10 @@ impl Generator {
                 input,
                 columns: columns.into_iter().map(|column| (column, "c".into())).collect(),
                 order,
-                path: PathPattern { parts: vec![PathPart::Text(format!("out{index}.csv"))], span: NOWHERE },
+                destination: Destination::Files(PathPattern {
+                    parts: vec![PathPart::Text(format!("out{index}.csv"))],
+                    span: NOWHERE,
+                }),
                 format: OutputFormat::Text(TextOutput::new(dialect())),
                 span: NOWHERE,
             });
@@ -85,7 +88,8 @@ impl Generator {
         let rows = (0..rows).map(row).collect();
         self.tables.insert(name.clone(), rows);
         let scan = Scan {
-            paths: vec![PathPattern { parts: vec![PathPart::Text(name)], span: NOWHERE }],
+            source: ScanSource::Paths(vec![PathPattern { parts: vec![PathPart::Text(name)], span: NOWHERE }]),
+            predicate: None,
             format: InputFormat::Text(TextInput::new(dialect())),
             columns: (0..columns.len()).map(ScanColumn::Field).collect(),
             fields: columns,

@@ -35,8 +35,9 @@ fn check(seed: u64, job: &Job, tables: &HashMap<String, Vec<reference::Row>>, se
         towada_engine::run(&optimised, &lake, &Settings::default(), &resources, &monitor)
             .unwrap_or_else(|fault| panic!("{fault}\n{}", describe()));
         spilled += monitor.bytes_spilled.load(Ordering::Relaxed);
-        for (output, expected) in job.outputs.iter().zip(&expected) {
-            let actual = std::fs::read_to_string(root.path().join(output.path.to_string())).unwrap();
+        for (index, (output, expected)) in job.outputs.iter().zip(&expected).enumerate() {
+            let name = format!("out{index}.csv");
+            let actual = std::fs::read_to_string(root.path().join(&name)).unwrap();
             let [mut actual, mut expected] =
                 [&actual, expected].map(|text| text.split_terminator("\r\n").collect::<Vec<_>>());
             if output.order.is_empty() {
@@ -47,7 +48,7 @@ fn check(seed: u64, job: &Job, tables: &HashMap<String, Vec<reference::Row>>, se
             assert!(
                 actual == expected,
                 "{}: {} rows for {}, {difference:?}\n{}",
-                output.path,
+                name,
                 actual.len(),
                 expected.len(),
                 describe()

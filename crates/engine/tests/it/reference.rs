@@ -37,7 +37,7 @@ pub(crate) fn evaluate(job: &Job, tables: &HashMap<String, Vec<Row>>) -> Vec<Vec
     for node in &job.nodes {
         let input = node.inputs.first().map_or(&[][..], |input| &results[input.0]);
         let rows = match &node.operator {
-            Operator::Scan(scan) => tables[&scan.paths[0].to_string()].clone(),
+            Operator::Scan(_) => tables[&format!("in{}.csv", results.len())].clone(),
             Operator::Values(rows) => rows.clone(),
             Operator::Project(exprs) => {
                 input.iter().map(|row| exprs.iter().map(|expr| scalar(expr, row)).collect()).collect()

@@ -166,7 +166,8 @@ impl Place {
         };
         let mut earlier = TextStream::open(&reader.file, 0..reader.range.start, reader.encoding)?;
         while place.pass(&earlier.take(PIECE as usize)?) {}
-        let mut own = TextStream::open(&reader.file, reader.range.start..reader.file.listed.length, reader.encoding)?;
+        let mut own =
+            TextStream::open(&reader.file, reader.range.start..reader.file.listed.status.length, reader.encoding)?;
         while place.pass(&own.take(offset.min(PIECE) as usize)?) {
             offset -= offset.min(PIECE);
         }

@@ -72,6 +72,8 @@ pub struct Batch {
 pub struct ReadCounts {
     /// Bytes of the file as it is stored.
     pub bytes_read: u64,
+    /// 1 when statistics rule out the whole file, from the range that starts at 0.
+    pub files_skipped: u64,
     pub rows_skipped: u64,
     pub values_nulled: u64,
 }
@@ -101,6 +103,7 @@ impl ReadPlan {
                 text.dialect.encoding,
             ),
             InputFormat::JsonLines(page) => (Syntax::Json(json::Keys::new(fields, wanted)), None, *page),
+            _ => return Err(Diagnostic::unsupported("Parquet and ORC")),
         };
         fields.iter().try_for_each(|field| convert::check_readable(field, text.is_none()))?;
         let encoding = encoding_of(page)?;
@@ -122,6 +125,12 @@ impl ReadPlan {
         })
     }
 
+    /// Lets readers skip rows that statistics show cannot meet the predicate.
+    #[must_use]
+    pub fn with_predicate(self, _: Option<&towada_ir::Predicate>) -> Self {
+        self
+    }
+
     /// Sets how much text makes a batch. The rows are the same at any size.
     #[must_use]
     pub fn with_block_bytes(self, bytes: usize) -> Self {
@@ -141,13 +150,13 @@ impl ReadPlan {
 
     /// A reader of the rows that start in `range`. A file's ranges must cover it without overlapping.
     pub fn open(self: &Arc<Self>, file: &InputFile, range: Range<u64>) -> Result<Reader, ReadError> {
-        let whole = range.start == 0 && range.end >= file.length;
+        let whole = range.start == 0 && range.end >= file.status.length;
         if !whole && !self.splittable(file) {
             return Err(ReadError::BadSplit);
         }
         let file = Arc::new(OpenFile::open(file, &self.fingerprints)?);
         let encoding = stream::encoding_of_file(&file, self.encoding)?;
-        let range = if whole { 0..file.listed.length } else { split::rows_of(&file, range, self, encoding)? };
+        let range = if whole { 0..file.listed.status.length } else { split::rows_of(&file, range, self, encoding)? };
         Ok(Reader {
             plan: Arc::clone(self),
             stream: Some(TextStream::open(&file, range.clone(), encoding)?),
@@ -251,7 +260,7 @@ impl Reader {
         let tail = match ended {
             false if size == self.plan.block_limit() => Tail::Full,
             false => Tail::More,
-            true if self.range.end < self.file.listed.length => Tail::RangeEnd,
+            true if self.range.end < self.file.listed.status.length => Tail::RangeEnd,
             true => Tail::FileEnd,
         };
         Ok((block, tail))
@@ -332,7 +341,7 @@ impl Reader {
     /// Looks ahead from inside a quote. `silent` forgives one that never closes, but not a field that is too long.
     fn quote_closes(&self, offset: u64) -> Result<bool> {
         let Syntax::Delimited(dialect) = &self.plan.syntax else { return Ok(false) };
-        let mut ahead = TextStream::open(&self.file, self.range.start..self.file.listed.length, self.encoding)?;
+        let mut ahead = TextStream::open(&self.file, self.range.start..self.file.listed.status.length, self.encoding)?;
         ahead.skip(offset)?;
         dialect.quote_closes(|| ahead.take(BLOCK_BYTES))
     }

@@ -39,7 +39,7 @@ pub(super) fn rows_of(
 
 /// The start of the first row whose predecessor's end begins at or after `offset`.
 fn row_start(file: &OpenFile, offset: u64, plan: &ReadPlan, encoding: Encoding) -> Result<u64, ReadError> {
-    let length = file.listed.length;
+    let length = file.listed.status.length;
     if offset == 0 || offset >= length {
         return Ok(offset.min(length));
     }

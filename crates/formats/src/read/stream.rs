@@ -24,6 +24,7 @@ impl TextStream {
         let bytes_read = Arc::new(AtomicU64::new(0));
         let compression = file.listed.compression().filter(|_| !range.is_empty());
         let piece = (range.end - range.start).clamp(1, PIECE_BYTES as u64) as usize;
+        file.handle.expect(range.clone());
         let stored = Stored { file: Arc::clone(file), range, bytes_read: Arc::clone(&bytes_read) };
         let mut bytes = match compression {
             Some(compression) => {
@@ -77,7 +78,7 @@ fn failure(file: &OpenFile, error: io::Error) -> Diagnostic {
 
 /// The first bytes of a file, unpacked but not decoded.
 pub(super) fn head(file: &Arc<OpenFile>) -> Result<Vec<u8>> {
-    TextStream::open(file, 0..file.listed.length, Encoding::UTF8)?.take(16)
+    TextStream::open(file, 0..file.listed.status.length, Encoding::UTF8)?.take(16)
 }
 
 /// The encoding that the script names, unless the file has the byte order mark of UTF-8.

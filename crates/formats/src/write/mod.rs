@@ -34,6 +34,9 @@ pub struct Encoder {
     encoded: Vec<u8>,
 }
 
+/// What a file's footer must know of one group of rows. It does not depend on where in the file the group lies.
+pub type Note = Vec<u8>;
+
 /// How single values are written.
 struct Style {
     quoting: Quoting,
@@ -73,6 +76,9 @@ impl Encoder {
                 markers.push(row_end.into());
                 let style = Style { quoting, null, dates, zone, char_format: dialect.char_format };
                 (style, markers, output.header, encoding_of(dialect.encoding)?)
+            }
+            OutputFormat::Parquet(_) | OutputFormat::Orc(_) | OutputFormat::Table => {
+                return Err(Diagnostic::unsupported("Parquet and ORC"));
             }
             OutputFormat::JsonLines => {
                 let key = |(index, column): (usize, &Column)| {
@@ -120,6 +126,27 @@ impl Encoder {
             self.columns.iter().zip(columns).map(|(column, array)| Field::new(&column.ty.kind, array, &self.style));
         let fields: Vec<Field> = fields.collect();
         if rows == 0 { Ok(()) } else { self.write_part(&fields, rows, out) }
+    }
+
+    /// Whether rows wait here until a group is full, so that each file under way needs an encoder of its own.
+    pub fn holds_rows(&self) -> bool {
+        false
+    }
+
+    /// The memory that waiting rows take.
+    pub fn held_bytes(&self) -> usize {
+        0
+    }
+
+    /// Appends the waiting rows, and gives a note for each group appended since the last flush.
+    pub fn flush(&mut self, _out: &mut Vec<u8>) -> Result<Vec<Note>> {
+        Ok(Vec::new())
+    }
+
+    /// Appends what ends a file, which so far is the header and then the groups with these notes, end to end. For a
+    /// table's file, gives the bounds of each column.
+    pub fn footer(&mut self, _notes: &[Note], _out: &mut Vec<u8>) -> Result<Vec<towada_ir::Bounds>> {
+        Ok(Vec::new())
     }
 
     /// Appends UTF-8, a group of rows at a time: first the pieces of each column, and then the rows.

@@ -70,10 +70,10 @@ fn a_file_may_grow_but_not_change() {
     let text = "12345\n".repeat(50_000);
     let rows_after = |change: &dyn Fn(&mut std::fs::File)| {
         let (mut stored, file) = save("in.csv", text.as_bytes());
-        let mut reader = Reading::text(csv(), &[INT]).plan().open(&file, 0..file.length).unwrap();
+        let mut reader = Reading::text(csv(), &[INT]).plan().open(&file, 0..file.status.length).unwrap();
         let mut rows = reader.next_batch().unwrap().unwrap().rows;
         change(stored.as_file_mut());
-        stored.as_file().set_modified(file.modified + Duration::from_secs(1)).unwrap();
+        stored.as_file().set_modified(file.status.modified + Duration::from_secs(1)).unwrap();
         loop {
             match reader.next_batch() {
                 Ok(Some(batch)) => rows += batch.rows,

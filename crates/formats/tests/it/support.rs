@@ -19,8 +19,8 @@ pub(crate) const INT: Type = Type::required(Kind::I32);
 pub(crate) fn save(name: &str, bytes: &[u8]) -> (NamedTempFile, InputFile) {
     let mut stored = NamedTempFile::new().unwrap();
     stored.write_all(bytes).unwrap();
-    let modified = stored.as_file().metadata().unwrap().modified().unwrap();
-    let file = InputFile { path: stored.path().into(), name: name.into(), length: bytes.len() as u64, modified };
+    let location = towada_storage::Location::Local(stored.path().into());
+    let file = InputFile { status: location.status().unwrap(), location, name: name.into() };
     (stored, file)
 }
 
@@ -55,7 +55,7 @@ impl Reading {
     /// Reads each range in turn, and gives up at a bad split.
     pub(crate) fn ranges(&self, file: &InputFile) -> Result<(Vec<Batch>, ReadCounts), ReadError> {
         let (plan, mut batches, mut total) = (self.plan(), Vec::new(), ReadCounts::default());
-        for start in (0..file.length.max(1)).step_by(self.range_bytes as usize) {
+        for start in (0..file.status.length.max(1)).step_by(self.range_bytes as usize) {
             let mut reader = plan.open(file, start..start + self.range_bytes)?;
             while let Some(batch) = reader.next_batch()? {
                 batches.push(batch);
@@ -71,7 +71,7 @@ impl Reading {
     pub(crate) fn batches(&self, bytes: &[u8]) -> Result<(Vec<Batch>, ReadCounts), String> {
         let (_stored, file) = save(self.name, bytes);
         match self.ranges(&file) {
-            Err(ReadError::BadSplit) if self.range_bytes < file.length => {
+            Err(ReadError::BadSplit) if self.range_bytes < file.status.length => {
                 Self { range_bytes: 1 << 40, ..self.clone() }.batches(bytes)
             }
             Err(ReadError::BadSplit) => panic!("a whole file cannot be split badly"),

@@ -1,4 +1,5 @@
-//! Works out which files of a set can matter, from the predicates on their virtual columns.
+//! Works out which files of a set can matter, from the predicates on their virtual columns, and what the
+//! statistics of a file must allow for it to be read.
 //!
 //! ```text
 //! Output  <-  Filter day == 1 && n > 5  <-+
@@ -9,7 +10,7 @@
 //! No filter moves, so predicates that can throw take part, and so do those behind a shared node.
 
 use super::{passes_predicates, source_column, substitute};
-use crate::{Expr, Job, Node, Op, Operator, ScanColumn};
+use crate::{Expr, Job, Node, Op, Operator, Predicate, ScanColumn};
 
 /// A condition with more nodes than this is given up, which only costs reading more files.
 const LARGEST: usize = 4096;
@@ -40,16 +41,22 @@ pub(super) fn derive_file_filters(job: &mut Job) {
                 ScanColumn::Virtual(index) => Some(Expr::column(index, reference.ty.clone(), reference.span)),
                 ScanColumn::Field(_) => None,
             });
+            scan.predicate = Predicate::from_condition(&demand, true, &|column| match scan.columns[column] {
+                ScanColumn::Field(index) => Some(index),
+                ScanColumn::Virtual(_) => None,
+            });
         }
     }
 }
 
-/// For each node, the columns that may be computed from virtual columns alone.
+/// For each node, the columns that may be computed from virtual columns, and fields with statistics, alone.
 fn per_file_columns(job: &Job) -> Vec<Vec<bool>> {
     let mut flags: Vec<Vec<bool>> = Vec::with_capacity(job.nodes.len());
     for node in &job.nodes {
         let flag = |column: usize| match &node.operator {
-            Operator::Scan(scan) => matches!(scan.columns[column], ScanColumn::Virtual(_)),
+            Operator::Scan(scan) => {
+                scan.format.has_statistics() || matches!(scan.columns[column], ScanColumn::Virtual(_))
+            }
             Operator::Project(exprs) => exprs[column].all_columns(|column| flags[node.inputs[0].0][column]),
             _ => node.inputs.iter().enumerate().any(|(side, input)| {
                 passes_predicates(node, side)

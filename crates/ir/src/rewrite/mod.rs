@@ -24,7 +24,7 @@ fn rebuild(job: Job, mut rewrite: impl FnMut(&mut Job, NodeId, Node) -> NodeId) 
         replaced.push(rewrite(&mut rebuilt, NodeId(id), node));
     }
     let outputs = job.outputs.into_iter().map(|output| Output { input: replaced[output.input.0], ..output });
-    Job { outputs: outputs.collect(), ..rebuilt }
+    Job { nodes: rebuilt.nodes, outputs: outputs.collect(), changes: job.changes }
 }
 
 /// The column of input number `side` that a node's `column` repeats, provided that dropping input rows by that

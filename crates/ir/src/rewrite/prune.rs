@@ -9,12 +9,13 @@
 //! An operator that holds rows gets just the columns that it needs. Projections that change nothing go, and nested
 //! unions become one.
 
-use crate::{Expr, Job, Node, NodeId, Operator, Output, PathPart, Span};
+use crate::{Destination, Expr, Job, Node, NodeId, Operator, Output, PathPart, Span};
 
 pub(super) fn prune(mut job: Job) -> Job {
     let readers = job.reader_counts();
     let needed = needed_columns(&mut job, &readers);
-    let mut pruner = Pruner { job: Job::default(), placed: Vec::with_capacity(job.nodes.len()) };
+    let mut pruner =
+        Pruner { job: Job { changes: job.changes, ..Job::default() }, placed: Vec::with_capacity(job.nodes.len()) };
     for ((node, needed), readers) in job.nodes.into_iter().zip(needed).zip(readers) {
         let placed =
             if readers == 0 { Placed { node: NodeId(0), positions: Vec::new() } } else { pruner.place(node, &needed) };
@@ -31,7 +32,8 @@ pub(super) fn prune(mut job: Job) -> Job {
 }
 
 fn output_columns(output: &mut Output) -> impl Iterator<Item = &mut usize> {
-    let in_path = output.path.parts.iter_mut().filter_map(|part| match part {
+    let parts = if let Destination::Files(path) = &mut output.destination { &mut path.parts[..] } else { &mut [] };
+    let in_path = parts.iter_mut().filter_map(|part| match part {
         PathPart::Column(column, _) => Some(column),
         _ => None,
     });

@@ -20,7 +20,7 @@ pub(crate) struct Explain {
 
 #[derive(serde::Serialize)]
 struct Placed {
-    line: usize,
+    line: Option<usize>,
     #[serde(flatten)]
     step: Step,
 }
@@ -29,8 +29,10 @@ impl Explain {
     pub(super) fn execute(self) -> Result<(), Stop> {
         let (session, script) = (self.session.open()?, self.script.read()?);
         let steps = describe(&compile(&session, &script)?, &towada_lake::spell_value);
-        let steps: Vec<Placed> =
-            steps.into_iter().map(|step| Placed { line: script.line(step.span.start as usize), step }).collect();
+        let steps: Vec<Placed> = steps
+            .into_iter()
+            .map(|step| Placed { line: step.span.map(|span| script.line(span.start as usize)), step })
+            .collect();
         match self.format {
             Format::Text => print(&steps.iter().map(text).collect::<String>()),
             Format::Json => print(&format!("{:#}\n", serde_json::json!({ "steps": steps }))),
@@ -41,11 +43,11 @@ impl Explain {
 fn text(Placed { line, step }: &Placed) -> String {
     let mut text = format!("#{} {}", step.id, step.operator);
     step.inputs.iter().for_each(|input| write!(text, " #{input}").expect("a string takes any text"));
-    text += &format!(" (line {line})");
+    text.extend(line.map(|line| format!(" (line {line})")));
     if !step.detail.is_empty() {
         text += &format!(": {}", escape(&step.detail));
     }
-    if step.inputs.is_empty() || step.operator == "output" {
+    if ["scan", "values", "output"].contains(&step.operator) {
         let columns: Vec<String> = step.columns.iter().map(|column| format!("{} {}", column.name, column.ty)).collect();
         text += &format!(
             "\n    columns: {}",

@@ -110,7 +110,14 @@ impl Compiler<'_> {
         if !self.written.insert(path::identity(&path, scope.columns())) {
             return Err(Diagnostic::error(format!("the script already writes {}", excerpt(&text))).at(path.span));
         }
-        self.job.outputs.push(towada_ir::Output { input, columns, order, path, format, span });
+        self.job.outputs.push(towada_ir::Output {
+            input,
+            columns,
+            order,
+            destination: towada_ir::Destination::Files(path),
+            format,
+            span,
+        });
         Ok(())
     }
 }
@@ -153,7 +160,15 @@ fn scan(declared: &[Declared], mut paths: Vec<PathPattern>, format: InputFormat)
             *index = renumbered[index];
         }
     }
-    Ok(Scan { paths, format, fields, virtuals, columns, file_filter: None })
+    Ok(Scan {
+        source: towada_ir::ScanSource::Paths(paths),
+        format,
+        fields,
+        virtuals,
+        columns,
+        file_filter: None,
+        predicate: None,
+    })
 }
 
 fn check_flat(column: &Column, span: Span) -> Result<()> {

@@ -13,6 +13,10 @@ use towada_usql::{Compiled, Options};
 struct Lake;
 
 impl Host for Lake {
+    fn catalog(&self) -> Result<std::sync::Arc<towada_ir::catalog::Catalog>> {
+        Ok(Default::default())
+    }
+
     fn file(&self, path: &str) -> Result<Option<FileInfo>> {
         let time = SystemTime::UNIX_EPOCH;
         Ok((!path.contains("absent")).then_some(FileInfo { length: 1, created: time, modified: time }))
