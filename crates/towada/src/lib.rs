@@ -67,6 +67,7 @@ impl Session {
             settings: self.settings.clone(),
             parameters: self.parameters.clone(),
             job_name: script.stem().to_owned(),
+            database: None,
             code_behind: script.code_behind.clone(),
         };
         let compiled = towada_usql::compile(&script.text, &options, &self.lake);

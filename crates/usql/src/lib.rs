@@ -19,6 +19,8 @@ pub struct Options {
     /// The names and texts of `-p NAME=TEXT`.
     pub parameters: Vec<(String, String)>,
     pub job_name: String,
+    /// The database that the script starts in, in place of `master`.
+    pub database: Option<String>,
     /// The text of `SCRIPT.cs`.
     pub code_behind: Option<String>,
 }

@@ -1,13 +1,14 @@
 //! The built-in extractors and outputters, and their parameters.
 
 use towada_ir::{
-    CharFormat, CodePage, Diagnostic, InputFormat, OutputFormat, Result, TextDialect, TextInput, TextOutput, Value,
-    closest,
+    CharFormat, CodePage, Column, Diagnostic, InputFormat, OutputFormat, Result, TextDialect, TextInput, TextOutput,
+    Value, closest,
 };
 
 use super::built_in_call;
+use super::columnar::check_orc;
 use crate::csharp::{Ty, evaluate, needs_dotnet};
-use crate::script::Compiler;
+use crate::script::{Compiler, already_reported};
 use crate::syntax::ast::{Argument, Expr, ExprKind};
 
 const DIALECT: [&str; 7] =
@@ -20,6 +21,8 @@ enum BuiltIn<'e> {
     /// With its default delimiter.
     Text(char, Parameters<'e>),
     Json(&'e [Argument]),
+    Parquet(&'e [Argument]),
+    Orc(&'e [Argument]),
 }
 
 impl Compiler<'_> {
@@ -30,6 +33,8 @@ impl Compiler<'_> {
                 let encoding = named(arguments, &["encoding"], None)?.pop().map(|(_, value)| self.encoding(value));
                 return Ok(InputFormat::JsonLines(encoding.transpose()?.unwrap_or(CodePage::UTF8)));
             }
+            BuiltIn::Parquet(arguments) => return named(arguments, &[], None).map(|_| InputFormat::Parquet),
+            BuiltIn::Orc(arguments) => return named(arguments, &[], None).map(|_| InputFormat::Orc),
         };
         let mut input = TextInput::new(self.dialect(delimiter, &parameters)?);
         for (name, value) in parameters {
@@ -42,10 +47,17 @@ impl Compiler<'_> {
         Ok(InputFormat::Text(input))
     }
 
-    pub(super) fn outputter(&self, using: &Expr) -> Result<OutputFormat> {
+    /// `columns` are those that are written, if they are known.
+    pub(super) fn outputter(&self, using: &Expr, columns: Option<&[Column]>) -> Result<OutputFormat> {
+        let columnar = |arguments| self.columnar_output(arguments, columns.ok_or_else(already_reported)?);
         let (delimiter, parameters) = match self.built_in(using, "Outputters", &["outputHeader", "dateTimeFormat"])? {
             BuiltIn::Text(delimiter, parameters) => (delimiter, parameters),
             BuiltIn::Json(arguments) => return named(arguments, &[], None).map(|_| OutputFormat::JsonLines),
+            BuiltIn::Parquet(arguments) => return columnar(arguments).map(OutputFormat::Parquet),
+            BuiltIn::Orc(arguments) => {
+                let output = columnar(arguments)?;
+                return check_orc(&output).map(|()| OutputFormat::Orc(output));
+            }
         };
         let mut output = TextOutput::new(self.dialect(delimiter, &parameters)?);
         for (name, value) in parameters {
@@ -63,7 +75,7 @@ impl Compiler<'_> {
     /// `class` is `Extractors` or `Outputters`, and `own` the parameters that only its text formats have.
     fn built_in<'e>(&self, using: &'e Expr, class: &str, own: &[&'static str]) -> Result<BuiltIn<'e>> {
         let role = class.trim_end_matches('s').to_lowercase();
-        let usual = format!("the built-in ones are {class}.Csv(), Tsv(), Text() and Json()");
+        let usual = format!("the built-in ones are {class}.Csv(), Tsv(), Text(), Json(), Parquet() and Orc()");
         let unknown = Diagnostic::error(format!("this is not an {role}")).help(usual);
         let Some((found, method, arguments)) =
             built_in_call(using).filter(|call| closest(call.0, ["Extractors", "Outputters"]).is_some())
@@ -88,8 +100,8 @@ impl Compiler<'_> {
                 Ok(BuiltIn::Text(if method == "Csv" { ',' } else { '\t' }, parameters))
             }
             "Json" => Ok(BuiltIn::Json(arguments)),
-            "Parquet" => Err(Diagnostic::unsupported("Parquet")),
-            "Orc" => Err(Diagnostic::unsupported("ORC")),
+            "Parquet" => Ok(BuiltIn::Parquet(arguments)),
+            "Orc" => Ok(BuiltIn::Orc(arguments)),
             _ => Err(unknown),
         }
     }
@@ -139,7 +151,7 @@ impl Compiler<'_> {
     }
 
     /// A string or a `char`, since scripts give these parameters either.
-    fn optional_text(&self, expr: &Expr) -> Result<Option<String>> {
+    pub(super) fn optional_text(&self, expr: &Expr) -> Result<Option<String>> {
         let value = self.names(None).binder().bind(expr)?;
         let value = if *value.ty.plain() == Ty::CHAR { value } else { crate::csharp::converted(value, &Ty::STRING)? };
         Ok(match evaluate(&value.expr, &self.options.settings)? {
@@ -155,7 +167,11 @@ impl Compiler<'_> {
 }
 
 /// `leading` is the name of a first argument that has none.
-fn named<'e>(arguments: &'e [Argument], known: &[&'e str], leading: Option<&'e str>) -> Result<Parameters<'e>> {
+pub(super) fn named<'e>(
+    arguments: &'e [Argument],
+    known: &[&'e str],
+    leading: Option<&'e str>,
+) -> Result<Parameters<'e>> {
     let mut parameters = Parameters::new();
     for Argument { name, value } in arguments {
         let (text, span) = match (name, leading) {

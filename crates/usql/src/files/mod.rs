@@ -1,5 +1,6 @@
 //! `EXTRACT` and `OUTPUT`: paths, file sets, and the built-in extractors and outputters.
 
+mod columnar;
 mod format;
 mod path;
 
@@ -85,17 +86,24 @@ impl Compiler<'_> {
     pub(crate) fn output(&mut self, output: &ast::Output, span: Span) -> Result<()> {
         let source = self.query(&output.source);
         let source = self.report.note(source, span);
-        let format = self.report.note(self.outputter(&output.using), output.using.span);
         if let Some(time) = &output.expiration {
             self.report.add(Diagnostic::unsupported("file expiration").at(time.span));
         }
-        let text = self.text(&output.path)?;
-        let mut input = source?;
+        let target = self.text(&output.path).and_then(|text| {
+            let input = source?;
+            Ok((input, self.pattern(&text, &self.job[input].columns, output.path.span)?, text))
+        });
+        let target = self.report.note(target, span);
+        let written: Option<(Vec<usize>, Vec<Column>)> = target.as_ref().ok().map(|(input, path, _)| {
+            let in_path: HashSet<usize> = captures(path).collect();
+            self.job[*input].columns.iter().cloned().enumerate().filter(|(index, _)| !in_path.contains(index)).unzip()
+        });
+        let format = self.outputter(&output.using, written.as_ref().map(|written| &written.1[..]));
+        let format = self.report.note(format, output.using.span);
+        let ((mut input, path, text), (positions, columns)) = (target?, written.unwrap_or_default());
+        let columns: Vec<(usize, Arc<str>)> =
+            positions.into_iter().zip(columns.into_iter().map(|column| column.name)).collect();
         let scope = Scope::new(&self.job[input].columns, crate::query::rowset_names(&output.source, None));
-        let path = self.pattern(&text, scope.columns(), output.path.span)?;
-        let in_path: HashSet<usize> = captures(&path).collect();
-        let written = scope.columns().iter().enumerate().filter(|(index, _)| !in_path.contains(index));
-        let columns: Vec<(usize, Arc<str>)> = written.map(|(index, column)| (index, column.name.clone())).collect();
         let mut order = Vec::new();
         if let Some(clause) = &output.order {
             (input, order) = self.ordered(input, &scope, clause)?;
@@ -179,7 +187,9 @@ fn check_flat(column: &Column, span: Span) -> Result<()> {
         "delimited text cannot hold the column `{}`, which is a `{}`",
         column.name, column.ty
     ));
-    Err(error.at(span).help("use the Json extractor or outputter, or a string with `string.Join` and `Split`"))
+    Err(error
+        .at(span)
+        .help("use the Parquet or Json extractor or outputter, or a string with `string.Join` and `Split`"))
 }
 
 /// The class, method and arguments of `[namespace.]Class.Method(arguments)`.
