@@ -1,17 +1,24 @@
-//! Readers and writers of delimited text and JSON Lines.
+//! Readers and writers of delimited text, JSON Lines, Parquet and ORC.
 //!
 //! Both sides block and hold no threads of their own. A [`ReadPlan`] opens a [`Reader`] for any range of a file,
 //! and readers never talk to each other. An [`Encoder`] makes parts that are joined end to end.
 
-mod compression;
+#[allow(dead_code, unused_imports)]
+mod columnar;
+mod encoder;
+#[allow(dead_code)]
+mod file;
 mod instructions;
-mod read;
-mod search;
-mod write;
+mod orc;
+mod parquet;
+mod reader;
+mod text;
 
+pub use columnar::order;
+pub use encoder::{Encoder, Note};
+pub use file::InputFile;
 pub use instructions::InstructionSet;
-pub use read::{Batch, InputFile, ReadCounts, ReadError, ReadPlan, Reader};
-pub use write::{Encoder, Note};
+pub use reader::{Batch, ReadCounts, ReadError, ReadPlan, Reader};
 
 use towada_ir::{CodePage, Diagnostic, Result, Settings};
 use towada_values::{Clock, Encoding, Exception};

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hasher};
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use bytes::Bytes;
 use towada_ir::{Diagnostic, Result};
 use towada_storage::{Handle, Location, Status};
 
-use crate::compression::Compression;
+use crate::text::compression::Compression;
 
 /// A file as it was listed. It is read only to that length.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,7 +22,7 @@ pub struct InputFile {
 
 impl InputFile {
     /// By the name that the script knows, since the path may be the target of a link.
-    pub(super) fn compression(&self) -> Option<Compression> {
+    pub(crate) fn compression(&self) -> Option<Compression> {
         Compression::of(&self.name).or_else(|| Compression::of(&self.location.path().to_string_lossy()))
     }
 }
@@ -28,19 +30,19 @@ impl InputFile {
 /// A hash of samples of each large file, from when it was first opened. It tells a file that has grown from one
 /// that was rewritten longer.
 #[derive(Default)]
-pub(super) struct Fingerprints(Mutex<HashMap<Location, u64>>);
+pub(crate) struct Fingerprints(Mutex<HashMap<Location, u64>>);
 
 /// A file up to this size is taken in one read.
-const SMALL_FILE: u64 = super::BLOCK_BYTES as u64;
+const SMALL_FILE: u64 = 256 << 10;
 
-pub(super) struct OpenFile {
-    pub(super) listed: InputFile,
-    pub(super) handle: Handle,
+pub(crate) struct OpenFile {
+    pub(crate) listed: InputFile,
+    pub(crate) handle: Handle,
     fingerprint: Option<u64>,
 }
 
 impl OpenFile {
-    pub(super) fn open(listed: &InputFile, fingerprints: &Fingerprints) -> Result<Self> {
+    pub(crate) fn open(listed: &InputFile, fingerprints: &Fingerprints) -> Result<Self> {
         let handle = Handle::open(&listed.location, &listed.status)
             .map_err(|error| Diagnostic::io("read", &listed.name, &error))?;
         let mut file = Self { listed: listed.clone(), handle, fingerprint: None };
@@ -53,11 +55,20 @@ impl OpenFile {
     }
 
     /// Fills the buffer from bytes that lie inside the listed length.
-    pub(super) fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
-        self.handle.read_at(buffer, offset).map_err(|error| match towada_storage::is_change(&error) {
+    pub(crate) fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        self.handle.read_at(buffer, offset).map_err(|error| self.failure(&error))
+    }
+
+    /// Several ranges inside the listed length, which a store is asked for side by side.
+    pub(crate) fn read_ranges(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        self.handle.read_ranges(ranges).map_err(|error| self.failure(&error))
+    }
+
+    fn failure(&self, error: &std::io::Error) -> Diagnostic {
+        match towada_storage::is_change(error) {
             true => self.changed(),
-            false => Diagnostic::io("read", &self.listed.name, &error),
-        })
+            false => Diagnostic::io("read", &self.listed.name, error),
+        }
     }
 
     fn take_fingerprint(&self) -> Result<u64> {
@@ -70,7 +81,7 @@ impl OpenFile {
     }
 
     /// Fails unless the file is as it was listed, or has only grown.
-    pub(super) fn check_unchanged(&self) -> Result<()> {
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
         let now = self.handle.status().map_err(|error| Diagnostic::io("read", &self.listed.name, &error))?;
         let unchanged = match now.length.cmp(&self.listed.status.length) {
             std::cmp::Ordering::Less => false,

@@ -8,7 +8,7 @@ use towada_values::{Culture, Encoding, NumberStyles, parse_f64, trim_blanks};
 
 use super::dialect::{Dialect, RowEnd};
 use super::stream::{self, TextStream};
-use super::{Reader, Syntax};
+use super::{Syntax, TextReader};
 
 pub(super) struct Fault {
     /// The place in the block.
@@ -51,7 +51,7 @@ impl Fault {
     }
 
     /// Reads the file again from its start, to find the line. That can fail too.
-    pub(super) fn explain(&self, reader: &Reader) -> Result<Diagnostic> {
+    pub(super) fn explain(&self, reader: &TextReader) -> Result<Diagnostic> {
         let place = Place::find(reader, reader.offset + self.at as u64)?;
         let head = stream::head(&reader.file)?;
         let (plan, line) = (&reader.plan, quoted(&place.line_text()));
@@ -154,7 +154,7 @@ struct Place {
 
 impl Place {
     /// `offset` counts the decoded text of the reader's range.
-    fn find(reader: &Reader, mut offset: u64) -> Result<Self> {
+    fn find(reader: &TextReader, mut offset: u64) -> Result<Self> {
         const PIECE: u64 = 256 << 10;
         let mut place = Self {
             line: 1,
@@ -208,7 +208,7 @@ impl Place {
 
 /// Guesses at the cure, from the text around a fault.
 struct Advice<'a> {
-    reader: &'a Reader,
+    reader: &'a TextReader,
     place: &'a Place,
     /// Nothing for JSON.
     dialect: Option<&'a Dialect>,

@@ -19,7 +19,7 @@ use super::cell::{Cell, Cells};
 use super::common::{Booleans, Decimals, GROUP, Group, Integers, IsoDates, Nothing, Reals, Spelling, each_group};
 use super::fault::{Fault, Problem};
 use super::views::string_views;
-use super::{ReadPlan, Syntax};
+use super::{Syntax, TextPlan};
 
 pub(super) fn check_readable(field: &Column, json: bool) -> Result<()> {
     fn readable(ty: &Type, json: bool) -> bool {
@@ -35,7 +35,7 @@ pub(super) fn check_readable(field: &Column, json: bool) -> Result<()> {
 }
 
 pub(super) struct Converter<'a> {
-    plan: &'a ReadPlan,
+    plan: &'a TextPlan,
     /// The text and its padding.
     block: Buffer,
     /// The text is not all UTF-8, and the script allows that.
@@ -74,7 +74,7 @@ impl Gaps {
 }
 
 impl<'a> Converter<'a> {
-    pub(super) fn new(plan: &'a ReadPlan, block: Buffer, lossy: bool) -> Self {
+    pub(super) fn new(plan: &'a TextPlan, block: Buffer, lossy: bool) -> Self {
         Self { plan, block, lossy, json: matches!(plan.syntax, Syntax::Json(_)), nulled: 0 }
     }
 

@@ -1,6 +1,6 @@
 //! Appending strings, quoted and escaped.
 
-use crate::search::{Special, WINDOW};
+use crate::text::search::{Special, WINDOW};
 
 pub(super) enum Quoting {
     None,

@@ -7,7 +7,7 @@ use towada_ir::limits::DATA_DEPTH;
 
 use super::cell::Cell;
 use super::fault::{Fault, Problem};
-use crate::search::{Special, WINDOW};
+use crate::text::search::{Special, WINDOW};
 
 #[cold]
 pub(super) fn expected(what: &'static str, at: usize) -> Fault {

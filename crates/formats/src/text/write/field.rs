@@ -19,7 +19,7 @@ use super::Style;
 use super::numbers::{Zeros, lay_out_scaled, lay_out_short};
 use super::rows::{GROUP, Pieces, RENDERED};
 use super::strings::{Quoting, is_plain};
-use crate::search::Special;
+use crate::text::search::Special;
 
 pub(super) struct Field<'a> {
     nulls: Option<&'a NullBuffer>,

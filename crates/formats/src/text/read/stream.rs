@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use towada_ir::{Diagnostic, Result};
 use towada_values::{Decoder, Encoding, InvalidBytes};
 
-use super::file::OpenFile;
+use crate::file::OpenFile;
 
 const PIECE_BYTES: usize = 64 << 10;
 

@@ -14,12 +14,12 @@ use towada_values::{Culture, DateFormat, Encoding, Zone};
 use self::field::Field;
 use self::rows::{GROUP, Marker, Pieces};
 use self::strings::{Escapes, Quoting};
-use crate::compression::Compression;
-use crate::search::WINDOW;
+use crate::text::compression::Compression;
+use crate::text::search::WINDOW;
 use crate::{InstructionSet, clock_of, encoding_of, refusal};
 
 /// Makes the parts of one kind of file. Each part stands alone, so parts made in parallel are simply joined.
-pub struct Encoder {
+pub(crate) struct TextEncoder {
     style: Style,
     columns: Vec<Column>,
     /// What comes before each field, and after the last.
@@ -34,9 +34,6 @@ pub struct Encoder {
     encoded: Vec<u8>,
 }
 
-/// What a file's footer must know of one group of rows. It does not depend on where in the file the group lies.
-pub type Note = Vec<u8>;
-
 /// How single values are written.
 struct Style {
     quoting: Quoting,
@@ -46,9 +43,9 @@ struct Style {
     char_format: CharFormat,
 }
 
-impl Encoder {
+impl TextEncoder {
     /// The path's extension picks the compression.
-    pub fn new(format: &OutputFormat, columns: &[Column], path: &str, settings: &Settings) -> Result<Self> {
+    pub(crate) fn new(format: &OutputFormat, columns: &[Column], path: &str, settings: &Settings) -> Result<Self> {
         let zone = clock_of(settings)?.zone;
         let date_format = |format: &str| {
             DateFormat::new(format, Culture::EnUs).map_err(|error| {
@@ -78,7 +75,7 @@ impl Encoder {
                 (style, markers, output.header, encoding_of(dialect.encoding)?)
             }
             OutputFormat::Parquet(_) | OutputFormat::Orc(_) | OutputFormat::Table => {
-                return Err(Diagnostic::unsupported("Parquet and ORC"));
+                unreachable!("only text formats come here")
             }
             OutputFormat::JsonLines => {
                 let key = |(index, column): (usize, &Column)| {
@@ -113,7 +110,7 @@ impl Encoder {
     }
 
     /// Appends what a file starts with. With that alone, a compressed file is valid.
-    pub fn header(&mut self, out: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn header(&mut self, out: &mut Vec<u8>) -> Result<()> {
         let name = |column: &Column| Arc::new(StringViewArray::from_iter_values([&column.name])) as ArrayRef;
         let names: Vec<ArrayRef> = self.columns.iter().filter(|_| self.header).map(name).collect();
         let fields: Vec<Field> = names.iter().map(|name| Field::new(&Kind::String, name, &self.style)).collect();
@@ -121,32 +118,11 @@ impl Encoder {
     }
 
     /// Appends these rows.
-    pub fn encode(&mut self, columns: &[ArrayRef], rows: usize, out: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn encode(&mut self, columns: &[ArrayRef], rows: usize, out: &mut Vec<u8>) -> Result<()> {
         let fields =
             self.columns.iter().zip(columns).map(|(column, array)| Field::new(&column.ty.kind, array, &self.style));
         let fields: Vec<Field> = fields.collect();
         if rows == 0 { Ok(()) } else { self.write_part(&fields, rows, out) }
-    }
-
-    /// Whether rows wait here until a group is full, so that each file under way needs an encoder of its own.
-    pub fn holds_rows(&self) -> bool {
-        false
-    }
-
-    /// The memory that waiting rows take.
-    pub fn held_bytes(&self) -> usize {
-        0
-    }
-
-    /// Appends the waiting rows, and gives a note for each group appended since the last flush.
-    pub fn flush(&mut self, _out: &mut Vec<u8>) -> Result<Vec<Note>> {
-        Ok(Vec::new())
-    }
-
-    /// Appends what ends a file, which so far is the header and then the groups with these notes, end to end. For a
-    /// table's file, gives the bounds of each column.
-    pub fn footer(&mut self, _notes: &[Note], _out: &mut Vec<u8>) -> Result<Vec<towada_ir::Bounds>> {
-        Ok(Vec::new())
     }
 
     /// Appends UTF-8, a group of rows at a time: first the pieces of each column, and then the rows.

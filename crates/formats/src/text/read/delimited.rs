@@ -6,7 +6,7 @@ use super::cell::{Cell, Cells};
 use super::dialect::{Dialect, Row, RowEnd};
 use super::fault::{Fault, Problem};
 use super::scan::{Pattern, Structure};
-use super::{Cut, ReadPlan, Tail};
+use super::{Cut, Tail, TextPlan};
 
 /// Never part of UTF-8, so it stands for a byte that a dialect lacks.
 const NO_BYTE: u8 = 0xFF;
@@ -20,7 +20,7 @@ pub(super) struct Scratch {
 }
 
 pub(super) struct Cutter<'a> {
-    pub(super) plan: &'a ReadPlan,
+    pub(super) plan: &'a TextPlan,
     pub(super) dialect: &'a Dialect,
     pub(super) cut: &'a mut Cut,
     pub(super) cells: &'a mut [Cells],

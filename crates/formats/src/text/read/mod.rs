@@ -11,7 +11,6 @@ mod convert;
 mod delimited;
 mod dialect;
 mod fault;
-mod file;
 mod json;
 mod json_syntax;
 mod scan;
@@ -22,9 +21,8 @@ mod views;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::ArrayRef;
 use towada_ir::limits::RECORD_SIZE;
-use towada_ir::{CharFormat, Column, Diagnostic, InputFormat, Result, Settings};
+use towada_ir::{CharFormat, Column, InputFormat, Result, Settings};
 use towada_values::{Clock, Encoding};
 
 use self::block::Block;
@@ -32,16 +30,15 @@ use self::cell::Cells;
 use self::convert::Converter;
 use self::dialect::{Dialect, RowEnd};
 use self::fault::{Fault, Problem};
-pub use self::file::InputFile;
-use self::file::{Fingerprints, OpenFile};
 use self::stream::TextStream;
-use crate::{InstructionSet, clock_of, encoding_of};
+use crate::file::{Fingerprints, OpenFile};
+use crate::{Batch, InputFile, InstructionSet, ReadCounts, ReadError, clock_of, encoding_of};
 
 /// Half of a core's second-level cache, at the least that servers have.
 const BLOCK_BYTES: usize = 256 << 10;
 
 /// How to read the files of one scan.
-pub struct ReadPlan {
+pub(crate) struct TextPlan {
     syntax: Syntax,
     row_end: RowEnd,
     fields: Vec<Column>,
@@ -52,8 +49,8 @@ pub struct ReadPlan {
     skip_rows: u64,
     silent: bool,
     lax_utf8: bool,
-    block_bytes: usize,
-    instructions: InstructionSet,
+    pub(crate) block_bytes: usize,
+    pub(crate) instructions: InstructionSet,
     fingerprints: Fingerprints,
 }
 
@@ -62,40 +59,8 @@ enum Syntax {
     Json(json::Keys),
 }
 
-pub struct Batch {
-    /// The wanted columns. A buffer of strings has at least 64 readable bytes after its last string.
-    pub columns: Vec<ArrayRef>,
-    pub rows: usize,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ReadCounts {
-    /// Bytes of the file as it is stored.
-    pub bytes_read: u64,
-    /// 1 when statistics rule out the whole file, from the range that starts at 0.
-    pub files_skipped: u64,
-    pub rows_skipped: u64,
-    pub values_nulled: u64,
-}
-
-/// The errors of one file's ranges count in their order: a range may have started in the wrong place, and so
-/// its rows and faults mean nothing, unless every range before it has ended well.
-#[derive(Debug)]
-pub enum ReadError {
-    Fault(Diagnostic),
-    /// The guess at where the next range's rows start was wrong. Read the file as one range.
-    BadSplit,
-}
-
-impl From<Diagnostic> for ReadError {
-    fn from(fault: Diagnostic) -> Self {
-        Self::Fault(fault)
-    }
-}
-
-impl ReadPlan {
-    /// `fields` are all that a row holds; `wanted` are the indexes, ascending, of those to convert.
-    pub fn new(format: &InputFormat, fields: &[Column], wanted: &[usize], settings: &Settings) -> Result<Self> {
+impl TextPlan {
+    pub(crate) fn new(format: &InputFormat, fields: &[Column], wanted: &[usize], settings: &Settings) -> Result<Self> {
         let (syntax, text, page) = match format {
             InputFormat::Text(text) => (
                 Syntax::Delimited(Box::new(Dialect::new(text, fields.len(), wanted)?)),
@@ -103,7 +68,7 @@ impl ReadPlan {
                 text.dialect.encoding,
             ),
             InputFormat::JsonLines(page) => (Syntax::Json(json::Keys::new(fields, wanted)), None, *page),
-            _ => return Err(Diagnostic::unsupported("Parquet and ORC")),
+            _ => unreachable!("only text formats come here"),
         };
         fields.iter().try_for_each(|field| convert::check_readable(field, text.is_none()))?;
         let encoding = encoding_of(page)?;
@@ -125,31 +90,11 @@ impl ReadPlan {
         })
     }
 
-    /// Lets readers skip rows that statistics show cannot meet the predicate.
-    #[must_use]
-    pub fn with_predicate(self, _: Option<&towada_ir::Predicate>) -> Self {
-        self
-    }
-
-    /// Sets how much text makes a batch. The rows are the same at any size.
-    #[must_use]
-    pub fn with_block_bytes(self, bytes: usize) -> Self {
-        Self { block_bytes: bytes.max(4), ..self }
-    }
-
-    /// Works with these instructions, and not the best that there are. The rows are the same with any.
-    #[must_use]
-    pub fn with_instructions(self, instructions: InstructionSet) -> Self {
-        Self { instructions, ..self }
-    }
-
-    /// Whether the file may be read as several ranges.
-    pub fn splittable(&self, file: &InputFile) -> bool {
+    pub(crate) fn splittable(&self, file: &InputFile) -> bool {
         file.compression().is_none() && split::is_possible(self)
     }
 
-    /// A reader of the rows that start in `range`. A file's ranges must cover it without overlapping.
-    pub fn open(self: &Arc<Self>, file: &InputFile, range: Range<u64>) -> Result<Reader, ReadError> {
+    pub(crate) fn open(self: &Arc<Self>, file: &InputFile, range: Range<u64>) -> Result<TextReader, ReadError> {
         let whole = range.start == 0 && range.end >= file.status.length;
         if !whole && !self.splittable(file) {
             return Err(ReadError::BadSplit);
@@ -157,7 +102,7 @@ impl ReadPlan {
         let file = Arc::new(OpenFile::open(file, &self.fingerprints)?);
         let encoding = stream::encoding_of_file(&file, self.encoding)?;
         let range = if whole { 0..file.listed.status.length } else { split::rows_of(&file, range, self, encoding)? };
-        Ok(Reader {
+        Ok(TextReader {
             plan: Arc::clone(self),
             stream: Some(TextStream::open(&file, range.clone(), encoding)?),
             rows_to_skip: if range.start == 0 { self.skip_rows } else { 0 },
@@ -184,8 +129,8 @@ impl ReadPlan {
 }
 
 /// The rows of one range of one file.
-pub struct Reader {
-    plan: Arc<ReadPlan>,
+pub(crate) struct TextReader {
+    plan: Arc<TextPlan>,
     file: Arc<OpenFile>,
     encoding: Encoding,
     /// From the start of a row to the supposed start of another, in the file as it is stored.
@@ -233,9 +178,8 @@ struct Cut {
     long_quote: Option<usize>,
 }
 
-impl Reader {
-    /// The next rows, of which there is at least one. An error ends the reader.
-    pub fn next_batch(&mut self) -> Result<Option<Batch>, ReadError> {
+impl TextReader {
+    pub(crate) fn next_batch(&mut self) -> Result<Option<Batch>, ReadError> {
         while self.stream.is_some() {
             let batch = self.read_block().inspect_err(|_| self.stream = None)?;
             if batch.rows > 0 {
@@ -245,7 +189,7 @@ impl Reader {
         Ok(None)
     }
 
-    pub fn counts(&self) -> ReadCounts {
+    pub(crate) fn counts(&self) -> ReadCounts {
         self.counts
     }
 

@@ -1,6 +1,6 @@
 //! Joins a group of rows from the pieces of their columns.
 
-use crate::search::WINDOW;
+use crate::text::search::WINDOW;
 
 /// How many rows are laid out at a time, so that their pieces stay in the first-level cache.
 pub(super) const GROUP: usize = 128;

@@ -9,9 +9,9 @@ use std::ops::Range;
 use towada_values::Encoding;
 
 use super::dialect::{Dialect, RowEnd};
-use super::file::OpenFile;
 use super::stream::unit_bytes;
-use super::{ReadError, ReadPlan, Syntax};
+use super::{ReadError, Syntax, TextPlan};
+use crate::file::OpenFile;
 
 /// How far to look for a quote that shows which side is inside.
 const QUOTE_WINDOW: usize = 32 << 10;
@@ -20,7 +20,7 @@ const PLAIN_WINDOW: usize = 4 << 10;
 const LONGEST_SEARCH: usize = 8 << 20;
 
 /// Whether a row end can be recognised in the middle of a file.
-pub(super) fn is_possible(plan: &ReadPlan) -> bool {
+pub(super) fn is_possible(plan: &TextPlan) -> bool {
     // UTF-7 and ISO-2022-JP shift between states. In the other multi-byte encodings, the second byte of a
     // character is never a control character.
     let stateless = !matches!(plan.encoding.code_page(), 65000 | 50220);
@@ -30,7 +30,7 @@ pub(super) fn is_possible(plan: &ReadPlan) -> bool {
 pub(super) fn rows_of(
     file: &OpenFile,
     range: Range<u64>,
-    plan: &ReadPlan,
+    plan: &TextPlan,
     encoding: Encoding,
 ) -> Result<Range<u64>, ReadError> {
     let rows = row_start(file, range.start, plan, encoding)?..row_start(file, range.end, plan, encoding)?;
@@ -38,7 +38,7 @@ pub(super) fn rows_of(
 }
 
 /// The start of the first row whose predecessor's end begins at or after `offset`.
-fn row_start(file: &OpenFile, offset: u64, plan: &ReadPlan, encoding: Encoding) -> Result<u64, ReadError> {
+fn row_start(file: &OpenFile, offset: u64, plan: &TextPlan, encoding: Encoding) -> Result<u64, ReadError> {
     let length = file.listed.status.length;
     if offset == 0 || offset >= length {
         return Ok(offset.min(length));

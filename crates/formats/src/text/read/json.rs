@@ -9,7 +9,7 @@ use super::block::Block;
 use super::cell::{Cell, Cells};
 use super::fault::Fault;
 use super::json_syntax::{Value, each_item, expected, read_key, read_value, skip_blanks, unescape};
-use super::{Cut, ReadPlan};
+use super::{Cut, TextPlan};
 
 /// The place of each wanted key among the wanted columns.
 pub(super) struct Keys(HashMap<Arc<[u8]>, u32>);
@@ -59,7 +59,7 @@ impl Member {
 
 /// Takes every complete line, up to the first faulty one.
 pub(super) fn cut(
-    plan: &ReadPlan,
+    plan: &TextPlan,
     keys: &Keys,
     block: &mut Block,
     cut: &mut Cut,
