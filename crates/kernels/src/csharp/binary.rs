@@ -1,9 +1,11 @@
 //! Encodings, Base64, GUIDs, URI escapes and paths.
 
+use std::sync::Arc;
+
 use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use towada_values::{Encoding, Guid};
 
 use super::convert::constant;
@@ -42,6 +44,9 @@ pub(super) static TABLE: &[Definition] = &[
     def("int Encoding.CodePage", "Its code page.", |c| c.required(0)?.column(c.rows)),
     def("byte[] Encoding.GetBytes(string s)", "The text in the encoding, with `?` for what that lacks.", |c| {
         let (mut encoding, texts) = (encodings(c)?, c.read::<&str>(1)?);
+        if c.args[0].is_scalar() && encoding(0)? == Encoding::UTF8 {
+            return Ok(Arc::new(c.args[1].column(c.rows)?.as_string_view().clone().to_binary_view()));
+        }
         write_bytes(c.rows, |row, out| encoding(row).map(|encoding| _ = encoding.encode(texts.at(row), &mut out.bytes)))
     }),
     def("int Encoding.GetByteCount(string s)", "The length of that.", |c| {
@@ -135,10 +140,7 @@ pub(super) static TABLE: &[Definition] = &[
     def(
         "static string Uri.EscapeDataString(string stringToEscape)",
         "`%XX` for all but letters, digits and `-._~`.",
-        |c| {
-            const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-            c.write(|text: &str, out| utf8_percent_encode(text, ESCAPED).try_for_each(|part| out.push(part)))
-        },
+        |c| c.write(escape),
     ),
     def(
         "static string Uri.UnescapeDataString(string stringToUnescape)",
@@ -219,6 +221,9 @@ fn parts<'a>(c: &Call<'a>, index: usize) -> Result<impl Fn(usize) -> Result<&'a 
     let number = |index| (index < c.args.len()).then(|| c.read::<i32>(index)).transpose();
     let (starts, counts, overrun) = (number(index + 1)?, number(index + 2)?, c.member().signature.owner.name());
     Ok(move |row| {
+        if starts.is_none() {
+            return Ok(bytes.at(row));
+        }
         let start = starts.as_ref().map_or(Ok(0), |starts| non_negative(starts.at(row), "index"))?;
         let count = counts.as_ref().map(|counts| non_negative(counts.at(row), "count")).transpose()?;
         let part = bytes.at(row).get(start..).and_then(|rest| rest.get(..count.unwrap_or(rest.len())));
@@ -227,6 +232,29 @@ fn parts<'a>(c: &Call<'a>, index: usize) -> Result<impl Fn(usize) -> Result<&'a 
             || if overrun == "BitConverter" { Fault::argument(message) } else { Fault::out_of_range(message) },
         )
     })
+}
+
+/// Writes four bytes for each and keeps one or three, so that nothing branches on the text.
+fn escape(text: Text, out: &mut Writer) -> Result<()> {
+    static FORMS: [[u8; 4]; 256] = {
+        let (mut forms, mut code) = ([[0; 4]; 256], 0);
+        while code < 256 {
+            let (byte, digits) = (code as u8, b"0123456789ABCDEF");
+            let kept = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_' | b'~');
+            forms[code] = if kept { [byte, 0, 0, 1] } else { [b'%', digits[code >> 4], digits[code & 15], 3] };
+            code += 1;
+        }
+        forms
+    };
+    let mut end = out.bytes.len();
+    out.bytes.resize(end + 3 * text.len() + 1, 0);
+    let room = out.bytes.as_mut_slice();
+    for form in text.bytes().iter().map(|&byte| &FORMS[usize::from(byte)]) {
+        room[end..end + 4].copy_from_slice(form);
+        end += usize::from(form[3]);
+    }
+    out.bytes.truncate(end);
+    Ok(())
 }
 
 fn unescape(text: Text, out: &mut Writer) -> Result<()> {

@@ -57,11 +57,16 @@ pub(super) static TABLE: &[Definition] = &[
         c.write(|(text, start, value): (Text, i32, Text), out| splice(text, span(text, start, Some(0))?, value, out))
     }),
     def("string string.Replace(string oldValue, string newValue)", "Replaces each occurrence; null is empty.", |c| {
-        c.write(|(text, old, new): (Text, Text, Option<Text>), out| {
+        let (texts, olds, news) = (c.read::<Text>(0)?, c.read::<Text>(1)?, c.read::<Option<Text>>(2)?);
+        let mut old = Needle::new(olds.at(0));
+        write_texts(c.rows, |row, out| {
+            if !olds.is_scalar() {
+                old = Needle::new(olds.at(row));
+            }
             if old.len() == 0 {
                 return Err(Fault::argument("String cannot be of zero length. Parameter name: oldValue"));
             }
-            replace(text, old, new.unwrap_or_default(), out)
+            replace(texts.at(row), &old, news.at(row).unwrap_or_default(), out)
         })
     }),
     def("string string.Replace(char oldChar, char newChar)", "Replaces each occurrence.", |c| {
@@ -187,9 +192,9 @@ fn splice(text: Text, gap: Range<Position>, insert: Text, out: &mut Writer) -> R
 }
 
 #[inline(always)]
-fn replace(text: Text, old: Text, new: Text, out: &mut Writer) -> Result<()> {
+fn replace(text: Text, old: &Needle, new: Text, out: &mut Writer) -> Result<()> {
     let mut done = 0;
-    let fault = Needle::new(old).scan(text, |at| {
+    let fault = old.scan(text, |at| {
         if let Err(fault) = out.push_text(text.slice(done..at)).and_then(|()| out.push_text(new)) {
             return ControlFlow::Break(fault);
         }

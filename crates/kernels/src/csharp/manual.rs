@@ -10,7 +10,7 @@ pub fn manual() -> String {
         "# Native .NET members\n\n\
          These run without .NET, and behave as on .NET Framework in the en-US culture. [C# in towada](csharp.md) has \
          the rules that they share.\n\n\
-         This page is generated from `crates/kernels/src/csharp`: `UPDATE=1 cargo test -p towada-kernels manual` \
+         This page is generated from `crates/kernels/src/csharp`: `TOWADA_BLESS=1 cargo test manual` \
          rewrites it.\n",
     );
     for (title, tables) in SECTIONS {

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use crate::fault::Result;
-use crate::text::{Pieces, Text, Writer};
+use crate::text::{Bytes, Pieces, Text, Writer};
 
 /// Stands for a line feed that ends the text. It is in no UTF-8.
 pub(super) const LAST_LINE_FEED: u8 = 0xff;
@@ -45,7 +45,7 @@ impl<'a> Subject<'a> {
         (self.source, self.beyond_ascii, self.cursor) = (text, !text.is_ascii(), Cell::default());
         self.wide.clear();
         self.marked.clear();
-        if self.beyond_ascii && text.bytes().iter().any(|&byte| byte >= 0xf0) {
+        if self.beyond_ascii && text.has(Bytes::ASTRAL) {
             self.wide.extend(text.as_str().encode_utf16().map(widen));
         }
         if text.bytes().ends_with(b"\n") {

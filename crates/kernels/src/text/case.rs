@@ -4,7 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 
 use super::view::map_inline_ascii;
-use super::{Texts, write_texts};
+use super::{Bytes, Texts, write_texts};
 use crate::fault::Result;
 
 #[derive(Clone, Copy)]
@@ -35,6 +35,10 @@ impl Case {
     }
 }
 
+/// The first bytes of every character beyond ASCII that has another case. Most East Asian and Indic text has none.
+const CASED: [Bytes; 4] =
+    [Bytes::Between(0xc2, 0xd6), Bytes::Between(0xe1, 0xe2), Bytes::Equal(0xea), Bytes::Between(0xef, 0xf0)];
+
 /// Null stays null.
 pub(crate) fn change_case(array: &ArrayRef, case: Case) -> Result<ArrayRef> {
     let first = if case.upper { b'a' } else { b'A' };
@@ -45,14 +49,17 @@ pub(crate) fn change_case(array: &ArrayRef, case: Case) -> Result<ArrayRef> {
     let texts = Texts::new(array.as_string_view());
     let mapped = write_texts(array.len(), |row, out| {
         let text = texts.get(row);
-        if !text.is_ascii() {
-            text.as_str().chars().for_each(|character| match character.is_ascii() {
-                true => out.bytes.push(ascii(character as u8)),
-                false => out.push_char(case.map(character)),
-            });
+        if text.is_ascii() || !CASED.iter().any(|&test| text.has(test)) {
+            out.push_mapped(text, ascii);
             return Ok(());
         }
-        out.push_mapped(text, ascii);
+        let mut done = 0;
+        for (at, other) in text.as_str().match_indices(|character: char| !character.is_ascii()) {
+            out.push_mapped(text.slice(done..at), ascii);
+            other.chars().for_each(|character| out.push_char(case.map(character)));
+            done = at + other.len();
+        }
+        out.push_mapped(text.slice(done..text.len()), ascii);
         Ok(())
     })?;
     Ok(match array.nulls() {
@@ -62,4 +69,22 @@ pub(crate) fn change_case(array: &ArrayRef, case: Case) -> Result<ArrayRef> {
         }
         None => mapped,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use arrow_array::StringViewArray;
+
+    use super::*;
+
+    #[test]
+    fn the_fast_paths_map_every_character_as_the_plain_one_does() {
+        let texts: ArrayRef =
+            std::sync::Arc::new(StringViewArray::from_iter_values(('\0'..'\u{20000}').map(String::from)));
+        for case in [true, false].map(|upper| Case { upper, invariant: false }) {
+            let mapped = change_case(&texts, case).unwrap();
+            let expected = ('\0'..'\u{20000}').map(|character| Some(case.map(character).to_string()));
+            assert!(mapped.as_string_view().iter().map(|text| text.map(String::from)).eq(expected));
+        }
+    }
 }

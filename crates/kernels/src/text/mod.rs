@@ -16,3 +16,4 @@ pub(crate) use search::Needle;
 pub(crate) use split::{Separators, Splitter};
 pub(crate) use units::{Position, push_units};
 pub(crate) use view::{Pieces, Text, Texts, Writer, cut_texts, write_bytes, write_texts};
+pub(crate) use window::Bytes;

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::Text;
-use super::window::{WIDTH, first_bits};
+use super::window::{Bytes, WIDTH, first_bits};
 
 /// A longer needle goes to `memmem`, whose worst case does not grow with it.
 const SHORT: usize = 32;
@@ -21,7 +21,7 @@ impl<'a> Needle<'a> {
     #[inline(always)]
     pub(crate) fn new(text: Text<'a>) -> Self {
         let mask = u128::MAX.checked_shr(128 - 8 * text.len().min(16) as u32).unwrap_or(0);
-        Self { bytes: text.bytes(), head: u128::from_le_bytes(text.load(0)) & mask, mask }
+        Self { bytes: text.bytes(), head: text.head(0) & mask, mask }
     }
 
     #[inline(always)]
@@ -45,7 +45,7 @@ impl<'a> Needle<'a> {
     /// Whether it lies in `text` at `at`, which is not past the end.
     #[inline(always)]
     pub(crate) fn is_at(&self, text: Text, at: usize) -> bool {
-        let head = (at + self.len() <= text.len()) & (u128::from_le_bytes(text.load(at)) & self.mask == self.head);
+        let head = (at + self.len() <= text.len()) & (text.head(at) & self.mask == self.head);
         if self.len() <= 16 { head } else { head && text.bytes()[at..].starts_with(self.bytes) }
     }
 
@@ -63,8 +63,8 @@ impl<'a> Needle<'a> {
     #[inline(always)]
     fn candidates(&self, text: Text, at: usize) -> u64 {
         let last = self.len() - 1;
-        let bits = text.window(at).equal(self.bytes[0]) & first_bits(text.len() - last - at);
-        if last == 0 { bits } else { bits & text.window(at + last).equal(self.bytes[last]) }
+        let bits = text.window(at, Bytes::Equal(self.bytes[0])) & first_bits(text.len() - last - at);
+        if last == 0 { bits } else { bits & text.window(at + last, Bytes::Equal(self.bytes[last])) }
     }
 
     /// Visits the places where a needle that is not empty begins, from left to right. `visit` gives the place to go

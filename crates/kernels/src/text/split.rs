@@ -2,7 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
-use super::window::{WIDTH, first_bits};
+use super::window::{Bytes, WIDTH, first_bits};
 use super::{Needle, Text};
 
 pub(crate) enum Separators {
@@ -60,10 +60,9 @@ impl Separators {
     /// Where any of the bytes is in the window at `at`.
     #[inline(always)]
     fn bits(bytes: &[u8], text: Text, at: usize) -> u64 {
-        let window = text.window(at);
         let bits = match *bytes {
-            [byte] => window.equal(byte),
-            _ => bytes.iter().fold(0, |bits, &byte| bits | window.equal(byte)),
+            [byte] => text.window(at, Bytes::Equal(byte)),
+            _ => bytes.iter().fold(0, |bits, &byte| bits | text.window(at, Bytes::Equal(byte))),
         };
         bits & first_bits(text.len() - at)
     }
@@ -206,7 +205,7 @@ impl Splitter<'_> {
 /// The first place of the byte from `from`, or the end.
 #[inline(always)]
 fn next_byte(text: Text, byte: u8, from: usize) -> usize {
-    let near = (from + text.window(from).equal(byte).trailing_zeros() as usize).min(text.len());
+    let near = (from + text.window(from, Bytes::Equal(byte)).trailing_zeros() as usize).min(text.len());
     if near < from + WIDTH {
         return near;
     }
@@ -217,7 +216,7 @@ fn next_byte(text: Text, byte: u8, from: usize) -> usize {
 #[inline(always)]
 fn after_previous_byte(text: Text, byte: u8, before: usize) -> usize {
     let from = before.saturating_sub(WIDTH);
-    let bits = text.window(from).equal(byte) & first_bits(before - from);
+    let bits = text.window(from, Bytes::Equal(byte)) & first_bits(before - from);
     if (bits != 0) | (from == 0) {
         return from + WIDTH - bits.leading_zeros() as usize;
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::window::{WIDTH, first_bits};
+use super::window::{Bytes, WIDTH, first_bits};
 use super::{Pieces, Text, Writer};
 use crate::fault::Result;
 
@@ -23,15 +23,28 @@ impl Position {
     }
 }
 
-impl<'a> Text<'a> {
-    /// Whether the first `count` bytes, which it has, are ASCII.
+impl Text<'_> {
+    /// Folds the bits of each window over the first `count` bytes, which it has.
+    #[inline(always)]
+    fn fold_windows<T>(self, count: usize, test: Bytes, mut total: T, add: impl Fn(T, u64) -> T) -> T {
+        let mut at = 0;
+        loop {
+            total = add(total, self.window(at, test) & first_bits(count - at));
+            at += WIDTH;
+            if at >= count {
+                return total;
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn has(self, test: Bytes) -> bool {
+        self.fold_windows(self.len(), test, 0, |any, bits| any | bits) != 0
+    }
+
     #[inline(always)]
     fn starts_ascii(self, count: usize) -> bool {
-        if count > WIDTH {
-            self.bytes()[..count].is_ascii()
-        } else {
-            self.window(0).beyond_ascii() & first_bits(count) == 0
-        }
+        self.fold_windows(count, Bytes::BeyondAscii, 0, |any, bits| any | bits) == 0
     }
 
     #[inline(always)]
@@ -42,7 +55,12 @@ impl<'a> Text<'a> {
     /// The units in the first `count` bytes.
     #[inline(always)]
     pub(crate) fn units_before(self, count: usize) -> usize {
-        if self.starts_ascii(count) { count } else { count_units(&self.bytes()[..count]) }
+        #[inline(never)]
+        fn beyond_ascii(text: Text, count: usize) -> usize {
+            let number = |test| text.fold_windows(count, test, 0, |sum, bits| sum + bits.count_ones() as usize);
+            count - number(Bytes::Between(0x80, 0xbf)) + number(Bytes::ASTRAL)
+        }
+        if self.starts_ascii(count) { count } else { beyond_ascii(self, count) }
     }
 
     #[inline(always)]
@@ -95,12 +113,13 @@ impl<'a> Text<'a> {
     }
 
     /// The text between two positions, with U+FFFD for each half of a pair that they cut.
-    pub(crate) fn between(self, span: Range<Position>) -> [&'a str; 3] {
+    #[cold]
+    fn between(self, start: Position, end: Position) -> String {
         let half = |cut| if cut { "\u{fffd}" } else { "" };
-        if span.start == span.end {
-            return [""; 3];
+        if start == end {
+            return String::new();
         }
-        [half(span.start.inside), &self.as_str()[span.start.next_whole()..span.end.byte], half(span.end.inside)]
+        [half(start.inside), &self.as_str()[start.next_whole()..end.byte], half(end.inside)].concat()
     }
 }
 
@@ -109,17 +128,11 @@ impl Pieces<'_> {
     #[inline(always)]
     pub(crate) fn push_span(&mut self, text: Text, span: Range<Position>) -> Result<()> {
         if span.start.inside | span.end.inside {
-            return self.push_other(&text.between(span).concat());
+            return self.push_other(&text.between(span.start, span.end));
         }
         self.push(span.start.byte..span.end.byte);
         Ok(())
     }
-}
-
-#[inline(never)]
-pub(super) fn count_units(utf8: &[u8]) -> usize {
-    let units = |&byte: &u8| u8::from(byte as i8 >= -0x40) + u8::from(byte >= 0xf0);
-    utf8.chunks(WIDTH).map(|chunk| usize::from(chunk.iter().map(units).sum::<u8>())).sum()
 }
 
 /// Writes UTF-16, with U+FFFD for a lone surrogate.

@@ -6,42 +6,67 @@
 #![allow(unsafe_code)]
 
 use std::hint::select_unpredictable;
+use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, BinaryViewArray, StringViewArray};
-use arrow_buffer::{Buffer, NullBuffer};
+use arrow_buffer::{Buffer, MutableBuffer, NullBuffer};
 
-use super::window::{Window, load};
+use super::window::{Bytes, WIDTH, head, padded};
 use crate::datum::Datum;
 use crate::fault::{Result, check_bytes};
 
 const INLINE: usize = 12;
 
 /// A string, and the memory after it, which a wide load may read and then ignore.
-#[derive(Clone, Copy, Default)]
+///
+/// It is two words, so that it passes in registers. With three it is copied through the stack for every row, and the
+/// wide load of narrow stores stalls the loop.
+#[derive(Clone, Copy)]
 pub(crate) struct Text<'a> {
-    /// Its first `len` bytes are UTF-8.
-    room: &'a [u8],
-    len: usize,
+    start: *const u8,
+    /// The bytes of UTF-8, under those that may be read, which are no fewer.
+    sizes: u64,
+    memory: PhantomData<&'a [u8]>,
 }
 
 impl<'a> From<&'a str> for Text<'a> {
     fn from(text: &'a str) -> Self {
-        Self { room: text.as_bytes(), len: text.len() }
+        assert!(u32::try_from(text.len()).is_ok(), "every text is within the limit on values");
+        Self::new(text.as_bytes(), text.len())
+    }
+}
+
+impl Default for Text<'_> {
+    fn default() -> Self {
+        Self::new(&[0; WIDTH], 0)
     }
 }
 
 impl<'a> Text<'a> {
+    /// The first `len` bytes of `room` must be UTF-8, and under 4 GiB.
+    #[inline(always)]
+    fn new(room: &'a [u8], len: usize) -> Self {
+        let readable = room.len().min(u32::MAX as usize);
+        Self { start: room.as_ptr(), sizes: (readable as u64) << 32 | len as u64, memory: PhantomData }
+    }
+
+    #[inline(always)]
+    fn room(self) -> &'a [u8] {
+        // SAFETY: `new` took the start and at most the length of a slice that lives for `'a`.
+        unsafe { std::slice::from_raw_parts(self.start, (self.sizes >> 32) as usize) }
+    }
+
     #[inline(always)]
     pub(crate) fn len(self) -> usize {
-        self.len
+        self.sizes as u32 as usize
     }
 
     #[inline(always)]
     pub(crate) fn bytes(self) -> &'a [u8] {
-        &self.room[..self.len]
+        &self.room()[..self.len()]
     }
 
     #[inline(always)]
@@ -53,20 +78,24 @@ impl<'a> Text<'a> {
     /// Panics unless the range is of whole characters.
     #[inline(always)]
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
-        let boundary = |at: usize| (at == self.len) | (self.room.get(at).copied().unwrap_or(0) as i8 >= -0x40);
-        assert!((range.start <= range.end) & (range.end <= self.len) & boundary(range.start) & boundary(range.end));
-        Self { room: &self.room[range.start..], len: range.end - range.start }
+        // The signs of the tests are combined, since a branch on whether a piece is the last would be mispredicted.
+        let inside = |at: usize| {
+            (self.room().get(at).map_or(0, |&byte| byte as i8 as i64) + 0x40) & (at as i64 - self.len() as i64)
+        };
+        assert!(range.start <= range.end && range.end <= self.len() && inside(range.start) | inside(range.end) >= 0);
+        Self::new(&self.room()[range.start..], range.end - range.start)
     }
 
-    /// The bytes from `at`, running on past the end of the text.
+    /// A bit for each of the 64 bytes from `at`, running on past the end of the text.
     #[inline(always)]
-    pub(super) fn window(self, at: usize) -> Window {
-        Window::new(&self.room[at..])
+    pub(super) fn window(self, at: usize, test: Bytes) -> u64 {
+        test.bits(&self.room()[at..])
     }
 
+    /// The 16 bytes from `at`, running on past the end of the text.
     #[inline(always)]
-    pub(super) fn load<const N: usize>(self, at: usize) -> [u8; N] {
-        load(&self.room[at..])
+    pub(super) fn head(self, at: usize) -> u128 {
+        head(&self.room()[at..])
     }
 }
 
@@ -89,7 +118,7 @@ impl<'a> Texts<'a> {
         let len = view as u32 as usize;
         let buffer = select_unpredictable(len <= INLINE, 0, (view >> 64) as u32 as usize + 1);
         let offset = select_unpredictable(len <= INLINE, index * 16 + 4, (view >> 96) as usize);
-        Text { room: &self.memory[buffer][offset..], len }
+        Text::new(&self.memory[buffer][offset..], len)
     }
 }
 
@@ -104,7 +133,7 @@ fn view(room: &[u8], len: usize, place: u64) -> u128 {
         }
         masks
     };
-    let inline = (u128::from_le_bytes(load(room)) & MASKS[len.min(INLINE)]) << 32;
+    let inline = (head(room) & MASKS[len.min(INLINE)]) << 32;
     let high = select_unpredictable(len <= INLINE, (inline >> 64) as u64, place);
     u128::from(high) << 64 | u128::from(inline as u64 | len as u64)
 }
@@ -126,7 +155,7 @@ impl Pieces<'_> {
     pub(crate) fn push(&mut self, range: Range<usize>) {
         let place = self.place.wrapping_add((range.start as u64) << 32);
         let piece = self.text.slice(range);
-        self.views.push(view(piece.room, piece.len, place));
+        self.views.push(view(piece.room(), piece.len(), place));
     }
 
     pub(crate) fn push_other(&mut self, text: &str) -> Result<()> {
@@ -213,24 +242,24 @@ impl Writer {
     /// Copies short text with one fixed move in place of a call.
     #[inline(always)]
     pub(crate) fn push_text(&mut self, text: Text) -> Result<()> {
-        match text.room.first_chunk::<64>() {
-            Some(chunk) if text.len <= 64 => {
-                self.allow(text.len)?;
-                let end = self.bytes.len() + text.len;
-                self.bytes.extend_from_slice(chunk);
-                self.bytes.truncate(end);
-                Ok(())
-            }
-            _ => self.push(text.bytes()),
+        self.allow(text.len())?;
+        let end = self.bytes.len() + text.len();
+        match (text.room().first_chunk::<WIDTH>(), text.room().first_chunk::<INLINE>()) {
+            (Some(chunk), _) if text.len() <= WIDTH => self.bytes.extend_from_slice(chunk),
+            (_, Some(chunk)) if text.len() <= INLINE => self.bytes.extend_from_slice(chunk),
+            _ => self.bytes.extend_from_slice(text.bytes()),
         }
+        self.bytes.truncate(end);
+        Ok(())
     }
 
     /// Copies text through a function of its bytes, a vector at a time.
     #[inline(always)]
     pub(crate) fn push_mapped(&mut self, text: Text, map: impl Fn(u8) -> u8) {
-        let (mut at, end) = (0, self.bytes.len() + text.len);
-        while at == 0 || at < text.len {
-            let mut chunk = text.load::<32>(at);
+        let (mut at, end) = (0, self.bytes.len() + text.len());
+        while at == 0 || at < text.len() {
+            let rest = &text.room()[at..];
+            let mut chunk: [u8; 32] = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
             chunk.iter_mut().for_each(|byte| *byte = map(*byte));
             self.bytes.extend_from_slice(&chunk);
             at += chunk.len();
@@ -251,7 +280,8 @@ impl Writer {
 
     /// Pads what was written from `start` to a width in UTF-16 units: on the left, or on the right if it is negative.
     pub(crate) fn align(&mut self, start: usize, width: i32) -> Result<()> {
-        let missing = (width.unsigned_abs() as usize).saturating_sub(super::units::count_units(&self.bytes[start..]));
+        let missing = (width.unsigned_abs() as usize)
+            .saturating_sub(Text::from(String::from_utf8_lossy(&self.bytes[start..]).as_ref()).units());
         self.repeat(' ', missing)?;
         if width > 0 {
             self.bytes[start..].rotate_right(missing);
@@ -291,14 +321,13 @@ impl Writer {
 fn binary_array(ends: &[u32], mut bytes: Vec<u8>, mut inspect: impl FnMut(u8)) -> BinaryViewArray {
     bytes.extend_from_slice(&[0; 64]);
     let (mut start, mut longest) = (0, 0);
-    let next = |&end: &u32| {
+    let mut views = Vec::with_capacity(ends.len());
+    for &end in ends {
         let (room, len) = (&bytes[start..end as usize + 16], end as usize - start);
-        let view = view(room, len, (start as u64) << 32);
+        views.push(view(room, len, (start as u64) << 32));
         inspect(room[0]);
         (start, longest) = (end as usize, longest.max(len));
-        view
-    };
-    let views: Vec<u128> = ends.iter().map(next).collect();
+    }
     let buffers = if longest > INLINE { vec![Buffer::from_vec(bytes)] } else { Vec::new() };
     // SAFETY: each view was made from a checked slice of the one buffer, which is kept if any view points into it.
     unsafe { BinaryViewArray::new_unchecked(views.into(), buffers, None) }
@@ -324,22 +353,22 @@ pub(crate) fn write_bytes(rows: usize, write: impl FnMut(usize, &mut Writer) -> 
 }
 
 /// Maps the bytes of a column whose values are all inline and ASCII, in their views. Gives nothing for any other
-/// column, or if `map` leaves ASCII or moves zero.
+/// column, or if `map` leaves ASCII or moves a byte that could be a length or padding.
 #[inline(always)]
 pub(super) fn map_inline_ascii(array: &StringViewArray, map: impl Fn(u8) -> u8) -> Option<ArrayRef> {
-    const LENGTH: u128 = u32::MAX as u128;
-    if map(0) != 0 || array.views().iter().fold(0, |longest, &view| longest.max(view as u32)) as usize > INLINE {
+    if (0..=INLINE as u8).any(|byte| map(byte) != byte)
+        || array.views().iter().fold(0, |longest, &view| longest.max(view as u32)) as usize > INLINE
+    {
         return None;
     }
-    let mut seen = 0;
-    let convert = |&view: &u128| {
-        let mapped = u128::from_le_bytes(view.to_le_bytes().map(&map));
-        seen |= view | mapped;
-        mapped & !LENGTH | view & LENGTH
-    };
-    let views: Vec<u128> = array.views().iter().map(convert).collect();
+    let (mut views, mut seen) = (MutableBuffer::from(array.views().to_vec()), 0);
+    for byte in views.as_slice_mut() {
+        let mapped = map(*byte);
+        seen |= *byte | mapped;
+        *byte = mapped;
+    }
     let nulls = arrow_array::Array::nulls(array).cloned();
-    seen.to_le_bytes().is_ascii().then(|| {
+    seen.is_ascii().then(|| {
         // SAFETY: every view is inline, has kept its length and its padding of zeros, and holds ASCII.
         Arc::new(unsafe { StringViewArray::new_unchecked(views.into(), Vec::new(), nulls) }) as ArrayRef
     })
