@@ -188,6 +188,13 @@ impl Output for [u8; 16] {
     }
 }
 
+/// Sixteen bytes that stay in registers.
+impl Output for u128 {
+    fn array(values: Vec<Self>, nulls: Option<NullBuffer>) -> ArrayRef {
+        Arc::new(FixedSizeBinaryArray::new(16, Buffer::from_vec(values), nulls))
+    }
+}
+
 impl<'a> Input<'a> for bool {
     type Source = &'a BooleanBuffer;
 

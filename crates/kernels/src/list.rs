@@ -123,6 +123,11 @@ impl Lists {
         if keep.count_set_bits() == keep.len() {
             return Ok(self);
         }
+        Ok(Self::dense(self.offsets_of(keep), take(&self.items, &picks_of(keep))?))
+    }
+
+    /// The offsets that compact lists would have with only those items.
+    pub(crate) fn offsets_of(&self, keep: &BooleanBuffer) -> OffsetBuffer<i32> {
         let mut kept = 0;
         let mut before = Vec::with_capacity(keep.len() + 1);
         before.push(0);
@@ -130,8 +135,7 @@ impl Lists {
             kept += i32::from(bit);
             kept
         }));
-        let offsets = OffsetBuffer::new(self.offsets.iter().map(|&offset| before[offset as usize]).collect());
-        Ok(Self::dense(offsets, take(&self.items, &picks_of(keep))?))
+        OffsetBuffer::new(self.offsets.iter().map(|&offset| before[offset as usize]).collect())
     }
 
     /// For each item of compact lists, `label` of its row and its position there.

@@ -149,8 +149,21 @@ impl Decimal {
 
     #[inline]
     pub fn checked_add(self, other: Self) -> Result<Self> {
-        let narrow = self.aligned(other).and_then(|(a, b, scale)| Self::new(a + b < 0, (a + b).unsigned_abs(), scale));
-        narrow.map_or_else(|| self.add_wide(other), Ok)
+        self.narrow_add(other).map_or_else(|| self.add_wide(other), Ok)
+    }
+
+    /// The sum, in the common case that needs no wide arithmetic and no rounding.
+    #[inline(always)]
+    pub fn narrow_add(self, other: Self) -> Option<Self> {
+        self.aligned(other).and_then(|(a, b, scale)| Self::new(a + b < 0, (a + b).unsigned_abs(), scale))
+    }
+
+    /// The product, in the same case.
+    #[inline(always)]
+    pub fn narrow_mul(self, other: Self) -> Option<Self> {
+        let (negative, scale) = (self.sign_bit() != other.sign_bit(), self.scale() + other.scale());
+        let product = Self::new(negative, u128::from(self.low) * u128::from(other.low), scale);
+        product.filter(|product| self.high | other.high == 0 && !product.is_zero())
     }
 
     #[inline(never)]
@@ -171,10 +184,7 @@ impl Decimal {
     #[inline]
     pub fn checked_mul(self, other: Self) -> Result<Self> {
         let (negative, scale) = (self.sign_bit() != other.sign_bit(), self.scale() + other.scale());
-        if self.high | other.high == 0
-            && let Some(product) = Self::new(negative, u128::from(self.low) * u128::from(other.low), scale)
-            && !product.is_zero()
-        {
+        if let Some(product) = self.narrow_mul(other) {
             return Ok(product);
         }
         // .NET keeps the scale of a zero product only when both operands fit in 32 bits.

@@ -150,7 +150,7 @@ fn counts(c: &Call) -> Result<Vec<i32>> {
         return c.lists(0).map(|lists| (0..c.rows).map(|row| lists.range(row).len() as i32).collect());
     }
     let (lists, passed) = tested(c)?;
-    Ok((0..c.rows).map(|row| lists.range(row).map(|item| i32::from(passed.value(item))).sum()).collect())
+    Ok(lists.offsets_of(&passed).lengths().map(|count| count as i32).collect())
 }
 
 /// Adds up the items of each list that are not null, then hands their total and count to `finish`.

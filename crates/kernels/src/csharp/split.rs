@@ -83,15 +83,24 @@ fn split(c: &Call) -> Result<ArrayRef> {
         Some(needle) => {
             let needle = Needle::new(Reader::new(needle).at(0));
             cut_texts(&c.args[0], c.rows, |row, text, pieces| {
-                splitters.at(row)?.pieces_holding(text, &needle, |piece| pieces.push(piece));
+                splitters.at(row)?.pieces_holding(
+                    text,
+                    &needle,
+                    #[inline(always)]
+                    |piece| pieces.push(piece),
+                );
                 offsets.end_row(pieces.count())
             })
         }
         None => cut_texts(&c.args[0], c.rows, |row, text, pieces| {
-            splitters.at(row)?.pieces::<()>(text, |piece| {
-                pieces.push(piece);
-                ControlFlow::Continue(())
-            });
+            splitters.at(row)?.pieces::<()>(
+                text,
+                #[inline(always)]
+                |piece| {
+                    pieces.push(piece);
+                    ControlFlow::Continue(())
+                },
+            );
             offsets.end_row(pieces.count())
         }),
     };

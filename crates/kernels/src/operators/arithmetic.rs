@@ -26,6 +26,24 @@ impl<'a> Operands<'a> {
         Ok(A::array(values, self.nulls))
     }
 
+    /// Tries `narrow` on every row, and `whole` afterwards on those that it left.
+    fn decimal(
+        self,
+        narrow: impl Fn(Decimal, Decimal) -> Option<Decimal>,
+        whole: fn(Decimal, Decimal) -> towada_values::Result<Decimal>,
+    ) -> Result<ArrayRef> {
+        const LEFT: u128 = u128::MAX;
+        let (left, right, bits) =
+            (Reader::new(self.left), Reader::new(self.right), |value: Decimal| u128::from_ne_bytes(value.to_bytes()));
+        let mut values: Vec<_> =
+            (0..self.rows).map(|row| narrow(left.at(row), right.at(row)).map_or(LEFT, bits)).collect();
+        for (row, value) in values.iter_mut().enumerate().filter(|(_, value)| **value == LEFT) {
+            let null = self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row));
+            *value = if null { 0 } else { bits(whole(left.at(row), right.at(row))?) };
+        }
+        Ok(u128::array(values, self.nulls))
+    }
+
     fn partial<T: Input<'a> + Output>(self, op: impl Fn(T, T) -> Result<T>) -> Result<ArrayRef> {
         let (left, right) = (Reader::new(self.left), Reader::new(self.right));
         collect_valid(self.rows, self.nulls, |row| op(left.at(row), right.at(row)))
@@ -89,9 +107,9 @@ pub(crate) fn arithmetic(
         Kind::F32 => real!(f32, operands, op, kind),
         Kind::F64 => real!(f64, operands, op, kind),
         Kind::Decimal => match op {
-            Arithmetic::Add => operands.partial(|a: Decimal, b| Ok(a.checked_add(b)?)),
-            Arithmetic::Subtract => operands.partial(|a: Decimal, b| Ok(a.checked_sub(b)?)),
-            Arithmetic::Multiply => operands.partial(|a: Decimal, b| Ok(a.checked_mul(b)?)),
+            Arithmetic::Add => operands.decimal(Decimal::narrow_add, Decimal::checked_add),
+            Arithmetic::Subtract => operands.decimal(|a, b| a.narrow_add(-b), Decimal::checked_sub),
+            Arithmetic::Multiply => operands.decimal(Decimal::narrow_mul, Decimal::checked_mul),
             Arithmetic::Divide => operands.partial(|a: Decimal, b| Ok(a.checked_div(b)?)),
             Arithmetic::Remainder => operands.partial(|a: Decimal, b| Ok(a.checked_rem(b)?)),
             _ => Err(undefined(kind)),

@@ -42,7 +42,7 @@ const CASED: [Bytes; 4] =
 /// Null stays null.
 pub(crate) fn change_case(array: &ArrayRef, case: Case) -> Result<ArrayRef> {
     let first = if case.upper { b'a' } else { b'A' };
-    let ascii = |byte: u8| byte ^ (u8::from(byte.wrapping_sub(first) < 26) << 5);
+    let ascii = move |byte: u8| byte ^ (u8::from(byte.wrapping_sub(first) < 26) << 5);
     if let Some(mapped) = map_inline_ascii(array.as_string_view(), ascii) {
         return Ok(mapped);
     }

@@ -70,9 +70,18 @@ impl<'a> Needle<'a> {
     /// Visits the places where a needle that is not empty begins, from left to right. `visit` gives the place to go
     /// on from, which is further right.
     #[inline(always)]
-    pub(crate) fn scan<B>(&self, text: Text, mut visit: impl FnMut(usize) -> ControlFlow<B, usize>) -> Option<B> {
-        let (mut at, mut bits, mut from) = (0, 0u64, 0);
-        let mut next = 0;
+    pub(crate) fn scan<B>(&self, text: Text, visit: impl FnMut(usize) -> ControlFlow<B, usize>) -> Option<B> {
+        self.scan_by::<1, B>(text, visit)
+    }
+
+    /// The same, one or two windows at a time. Two suit sentences, which then mostly take one turn of the loop.
+    #[inline(always)]
+    pub(crate) fn scan_by<const WINDOWS: usize, B>(
+        &self,
+        text: Text,
+        mut visit: impl FnMut(usize) -> ControlFlow<B, usize>,
+    ) -> Option<B> {
+        let (mut at, mut next, mut bits, mut from) = (0, 0, 0u128, 0);
         loop {
             let found = if self.len() > SHORT {
                 from + memchr::memmem::find(text.bytes().get(from..)?, self.bytes)?
@@ -82,7 +91,11 @@ impl<'a> Needle<'a> {
                     if at + self.len() > text.len() {
                         return None;
                     }
-                    (bits, next) = (self.candidates(text, at), at + WIDTH);
+                    (bits, next) = (self.candidates(text, at).into(), at + WINDOWS * WIDTH);
+                    if WINDOWS == 2 {
+                        let second = (at + WIDTH).min(text.len() + 1 - self.len());
+                        bits |= u128::from(self.candidates(text, second)) << WIDTH;
+                    }
                 }
                 let found = at + bits.trailing_zeros() as usize;
                 bits &= bits - 1;

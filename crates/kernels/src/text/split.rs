@@ -106,19 +106,45 @@ impl Splitter<'_> {
     /// Visits each piece, and gives what `visit` stopped with.
     #[inline(always)]
     pub(crate) fn pieces<B>(&self, text: Text, mut visit: impl FnMut(Range<usize>) -> ControlFlow<B>) -> Option<B> {
+        let Some(byte) = self.plain_byte() else { return self.any_pieces(text, visit) };
+        // The end of the text counts as one more separator.
+        let (mut start, mut at) = (0, 0);
+        loop {
+            let end = text.len() - at;
+            let mut bits = Separators::bits(&[byte], text, at) | u64::from(end < WIDTH).wrapping_shl(end as u32);
+            while bits != 0 {
+                let cut = at + bits.trailing_zeros() as usize;
+                if let ControlFlow::Break(result) = visit(start..cut) {
+                    return Some(result);
+                }
+                (start, bits) = (cut + 1, bits & (bits - 1));
+            }
+            if end < WIDTH {
+                return None;
+            }
+            at += WIDTH;
+        }
+    }
+
+    #[inline(never)]
+    fn any_pieces<B>(&self, text: Text, mut visit: impl FnMut(Range<usize>) -> ControlFlow<B>) -> Option<B> {
         let (mut start, mut left) = (0, self.limit);
         if left > 1 {
-            let stopped = self.separators.scan(text, |cut| {
-                if self.keep_empty || cut.start > start {
-                    if left == 1 {
-                        return ControlFlow::Break(None);
+            let stopped = self.separators.scan(
+                text,
+                #[inline(always)]
+                |cut| {
+                    if self.keep_empty || cut.start > start {
+                        if left == 1 {
+                            return ControlFlow::Break(None);
+                        }
+                        left -= 1;
+                        visit(start..cut.start).map_break(Some)?;
                     }
-                    left -= 1;
-                    visit(start..cut.start).map_break(Some)?;
-                }
-                start = cut.end;
-                ControlFlow::Continue(())
-            });
+                    start = cut.end;
+                    ControlFlow::Continue(())
+                },
+            );
             if let Some(Some(result)) = stopped {
                 return Some(result);
             }
@@ -182,17 +208,21 @@ impl Splitter<'_> {
     pub(crate) fn pieces_holding(&self, text: Text, needle: &Needle, mut visit: impl FnMut(Range<usize>)) {
         match *self.separators {
             Separators::Byte(byte) if self.limit == usize::MAX => {
-                needle.scan::<()>(text, |at| {
-                    let piece = after_previous_byte(text, byte, at)..next_byte(text, byte, at);
-                    let resume = piece.end + 1;
-                    if self.keep_empty || !piece.is_empty() {
-                        visit(piece);
-                    }
-                    ControlFlow::Continue(resume)
-                });
+                needle.scan_by::<2, ()>(
+                    text,
+                    #[inline(always)]
+                    |at| {
+                        let piece = after_previous_byte(text, byte, at)..next_byte(text, byte, at);
+                        let resume = piece.end + 1;
+                        if self.keep_empty || !piece.is_empty() {
+                            visit(piece);
+                        }
+                        ControlFlow::Continue(resume)
+                    },
+                );
             }
             _ if needle.is_in(text) => {
-                self.pieces::<()>(text, |piece| {
+                self.any_pieces::<()>(text, |piece| {
                     visit(piece);
                     ControlFlow::Continue(())
                 });

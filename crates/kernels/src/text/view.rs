@@ -8,6 +8,7 @@
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -26,7 +27,7 @@ const INLINE: usize = 12;
 /// wide load of narrow stores stalls the loop.
 #[derive(Clone, Copy)]
 pub(crate) struct Text<'a> {
-    start: *const u8,
+    start: NonNull<u8>,
     /// The bytes of UTF-8, under those that may be read, which are no fewer.
     sizes: u64,
     memory: PhantomData<&'a [u8]>,
@@ -50,13 +51,13 @@ impl<'a> Text<'a> {
     #[inline(always)]
     fn new(room: &'a [u8], len: usize) -> Self {
         let readable = room.len().min(u32::MAX as usize);
-        Self { start: room.as_ptr(), sizes: (readable as u64) << 32 | len as u64, memory: PhantomData }
+        Self { start: NonNull::from(room).cast(), sizes: (readable as u64) << 32 | len as u64, memory: PhantomData }
     }
 
     #[inline(always)]
     fn room(self) -> &'a [u8] {
         // SAFETY: `new` took the start and at most the length of a slice that lives for `'a`.
-        unsafe { std::slice::from_raw_parts(self.start, (self.sizes >> 32) as usize) }
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), (self.sizes >> 32) as usize) }
     }
 
     #[inline(always)]
@@ -125,17 +126,23 @@ impl<'a> Texts<'a> {
 /// The view of the first `len` bytes of `room`, which lies at `place`: a buffer's number under an offset.
 #[inline(always)]
 fn view(room: &[u8], len: usize, place: u64) -> u128 {
-    const MASKS: [u128; INLINE + 1] = {
-        let (mut masks, mut len) = ([0; INLINE + 1], 0);
+    const fn low_bytes(count: usize) -> u64 {
+        if count >= 8 { u64::MAX } else { (1 << (8 * count)) - 1 }
+    }
+    const MASKS: [(u32, u64); INLINE + 1] = {
+        let (mut masks, mut len) = ([(0, 0); INLINE + 1], 0);
         while len <= INLINE {
-            masks[len] = (1 << (8 * len)) - 1;
+            masks[len] = (low_bytes(len) as u32, low_bytes(len.saturating_sub(4)));
             len += 1;
         }
         masks
     };
-    let inline = (head(room) & MASKS[len.min(INLINE)]) << 32;
-    let high = select_unpredictable(len <= INLINE, (inline >> 64) as u64, place);
-    u128::from(high) << 64 | u128::from(inline as u64 | len as u64)
+    let words =
+        |&[a, b, c, d, ref rest @ ..]: &[u8; INLINE]| (u32::from_le_bytes([a, b, c, d]), u64::from_le_bytes(*rest));
+    let ((prefix, rest), masks) =
+        (room.first_chunk().map_or_else(|| words(&padded(room)), words), MASKS[len.min(INLINE)]);
+    let high = select_unpredictable(len <= INLINE, rest & masks.1, place);
+    u128::from(high) << 64 | u128::from(u64::from(prefix & masks.0) << 32 | len as u64)
 }
 
 /// Collects parts of each row's text as views of the same buffers.
@@ -353,7 +360,7 @@ pub(crate) fn write_bytes(rows: usize, write: impl FnMut(usize, &mut Writer) -> 
 }
 
 /// Maps the bytes of a column whose values are all inline and ASCII, in their views. Gives nothing for any other
-/// column, or if `map` leaves ASCII or moves a byte that could be a length or padding.
+/// column, or if `map` moves a byte that could be a length or padding.
 #[inline(always)]
 pub(super) fn map_inline_ascii(array: &StringViewArray, map: impl Fn(u8) -> u8) -> Option<ArrayRef> {
     if (0..=INLINE as u8).any(|byte| map(byte) != byte)
@@ -361,14 +368,10 @@ pub(super) fn map_inline_ascii(array: &StringViewArray, map: impl Fn(u8) -> u8) 
     {
         return None;
     }
-    let (mut views, mut seen) = (MutableBuffer::from(array.views().to_vec()), 0);
-    for byte in views.as_slice_mut() {
-        let mapped = map(*byte);
-        seen |= *byte | mapped;
-        *byte = mapped;
-    }
+    let mut views = MutableBuffer::from(array.views().to_vec());
+    views.as_slice_mut().iter_mut().for_each(|byte| *byte = map(*byte));
     let nulls = arrow_array::Array::nulls(array).cloned();
-    seen.is_ascii().then(|| {
+    views.is_ascii().then(|| {
         // SAFETY: every view is inline, has kept its length and its padding of zeros, and holds ASCII.
         Arc::new(unsafe { StringViewArray::new_unchecked(views.into(), Vec::new(), nulls) }) as ArrayRef
     })

@@ -31,6 +31,7 @@ impl Bytes {
     }
 }
 
+#[cold]
 pub(super) fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
     let mut padded = [0; N];
     padded[..bytes.len()].copy_from_slice(bytes);

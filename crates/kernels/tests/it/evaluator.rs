@@ -22,7 +22,10 @@ fn constants_come_back_from_their_arrays() {
     let array = array_of(&values, &ty);
     assert_eq!(*array.data_type(), arrow_type(&ty));
     for (row, value) in values.iter().enumerate() {
-        assert_eq!([value_at(&array, row, &ty), value_at(&repeat(value, &ty, 3), 2, &ty)], [value.clone(), value.clone()]);
+        assert_eq!(
+            [value_at(&array, row, &ty), value_at(&repeat(value, &ty, 3), 2, &ty)],
+            [value.clone(), value.clone()]
+        );
     }
 }
 

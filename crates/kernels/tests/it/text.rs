@@ -8,7 +8,10 @@ use crate::{call, column, literal, node, run};
 const INT: Type = Type::required(Kind::I32);
 
 fn text(random: &mut fastrand::Rng, longest: usize) -> String {
-    let alphabet: Vec<char> = ["ab", "aab,", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab,", "aB,é東😀"][random.usize(..4)].chars().collect();
+    let alphabet: Vec<char> = ["ab", "aab,", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab,", "aB,é東😀"]
+        [random.usize(..4)]
+    .chars()
+    .collect();
     (0..random.usize(..=longest)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
 }
 
@@ -68,7 +71,10 @@ fn comparisons() {
 fn edits() {
     let constant = |text: &str| literal(Value::string(text), Type::STRING);
     let concat = |parts| node(Op::Call(Intrinsic::Concat.function()), parts, Type::STRING);
-    check(|text, _| call("string", "ToUpper", "()", vec![text], Type::STRING), |text, _| Value::string(text.to_uppercase()));
+    check(
+        |text, _| call("string", "ToUpper", "()", vec![text], Type::STRING),
+        |text, _| Value::string(text.to_uppercase()),
+    );
     check(
         |text, needle| {
             let args = vec![text, concat(vec![needle, constant("a")]), constant("<>")];
@@ -81,7 +87,10 @@ fn edits() {
 #[test]
 fn splits_and_their_fusions() {
     check(|text, _| split(text), |text, _| list(text.split(',')));
-    check(|text, _| call("[]", "Length", "", vec![split(text)], INT), |text, _| Value::Int(text.split(',').count() as i64));
+    check(
+        |text, _| call("[]", "Length", "", vec![split(text)], INT),
+        |text, _| Value::Int(text.split(',').count() as i64),
+    );
     check(
         |text, _| call("[]", INDEXER, "", vec![split(text), literal(Value::Int(0), INT)], Type::STRING),
         |text, _| Value::string(text.split(',').next().unwrap()),
@@ -116,7 +125,8 @@ fn like() {
     let mut pattern = || (0..random.usize(..6)).map(|_| ['a', 'b', '%', '%', '_', 'é'][random.usize(..6)]).collect();
     let patterns: Vec<String> = (0..texts.len()).map(|_| pattern()).collect();
     let values = |texts: &[String]| texts.iter().map(|text| Value::string(text.as_str())).collect::<Vec<_>>();
-    let expr = node(Op::Call(Intrinsic::Like.function()), vec![column(0, Type::STRING), column(1, Type::STRING)], Type::BOOL);
+    let expr =
+        node(Op::Call(Intrinsic::Like.function()), vec![column(0, Type::STRING), column(1, Type::STRING)], Type::BOOL);
     let ours = run(&expr, &[(&values(&texts), Type::STRING), (&values(&patterns), Type::STRING)]).unwrap();
     for ((text, pattern), ours) in texts.iter().zip(&patterns).zip(ours) {
         let expected = matches(&Vec::from_iter(text.chars()), &Vec::from_iter(pattern.chars()));

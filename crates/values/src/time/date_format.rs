@@ -11,6 +11,56 @@ pub struct DateFormat {
     items: Vec<Item>,
     /// The letter of a standard format.
     standard: Option<u8>,
+    template: Option<Template>,
+}
+
+/// A format of only literals and pairs of digits, which is written by patching a copy.
+#[derive(Clone, Debug)]
+struct Template {
+    text: [u8; 32],
+    len: usize,
+    /// The place of each pair, and its index among century, year, month, day, hour, minute and second.
+    pairs: Vec<(u8, u8)>,
+}
+
+impl Template {
+    fn new(items: &[Item]) -> Option<Self> {
+        let (mut text, mut pairs) = (Vec::new(), Vec::new());
+        for item in items {
+            let parts = match *item {
+                Item::Literal(byte) => {
+                    text.push(byte);
+                    continue;
+                }
+                Item::Field(b'y', 4) => 0..2,
+                Item::Field(letter, 2) => {
+                    b"yMdHms".iter().position(|&known| known == letter).map(|at| at + 1..at + 2)?
+                }
+                Item::Field(..) => return None,
+            };
+            for part in parts {
+                pairs.push((text.len() as u8, part as u8));
+                text.extend(b"00");
+            }
+        }
+        let len = Some(text.len()).filter(|&len| len <= 32)?;
+        text.resize(32, 0);
+        Some(Self { text: text.try_into().ok()?, len, pairs })
+    }
+
+    #[inline]
+    fn write(&self, time: DateTime, out: &mut Vec<u8>) {
+        let ((year, month, day), start) = (time.ymd(), out.len());
+        let seconds = (time.time_of_day().0 as u64 / TimeSpan::SECOND as u64) as u32;
+        let (year, month, day) = (year as u32, month as u32, day as u32);
+        let parts = [year / 100, year % 100, month, day, seconds / 3600, seconds / 60 % 60, seconds % 60, 0];
+        out.extend_from_slice(&self.text);
+        let text = &mut out[start..];
+        for &(at, part) in &self.pairs {
+            text[usize::from(at)..][..2].copy_from_slice(&two_digits(parts[usize::from(part) % 8]));
+        }
+        out.truncate(start + self.len);
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,7 +119,7 @@ impl DateFormat {
                 _ => items.push(Item::Literal(letter)),
             }
         }
-        Ok(Self { items, standard })
+        Ok(Self { template: Template::new(&items), items, standard })
     }
 
     #[inline]
@@ -77,7 +127,10 @@ impl DateFormat {
         match self.standard {
             Some(b'o' | b'O') => time.write_round_trip(zone, out),
             Some(b'U') => self.write_items(zone.to_utc(time), zone, out),
-            _ => self.write_items(time, zone, out),
+            _ => match &self.template {
+                Some(template) => template.write(time, out),
+                None => self.write_items(time, zone, out),
+            },
         }
     }
 
