@@ -8,11 +8,10 @@ mod batch;
 mod failure;
 mod join;
 mod keys;
-mod outputs;
+mod output;
 mod pipeline;
 mod runtime;
 mod schedule;
-mod sink;
 mod sort;
 mod source;
 mod spool;
@@ -24,12 +23,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use towada_ir::{Diagnostic, Job, NodeId, Operator, Settings};
-use towada_lake::Lake;
+use towada_lake::{Lake, Outcome};
 
 pub use runtime::Monitor;
 
 use failure::{Failure, Result};
-use outputs::Outputs;
+use output::Outputs;
 use runtime::{Runtime, lock};
 use schedule::Scheduler;
 use source::ScanFiles;
@@ -43,7 +42,14 @@ pub struct Resources {
     pub temp_dir: PathBuf,
 }
 
-/// Runs an [optimised](towada_ir::optimise) job and commits its outputs, all or none. Gives the warnings.
+/// How a job ended that had no fault.
+#[derive(Debug)]
+pub struct Ended {
+    pub outcome: Outcome,
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Runs an [optimised](towada_ir::optimise) job and commits its outputs and changes, all or none.
 ///
 /// The calling thread does its share of the work, and needs a stack of [`towada_ir::limits::STACK_BYTES`].
 pub fn run(
@@ -52,12 +58,12 @@ pub fn run(
     settings: &Settings,
     resources: &Resources,
     monitor: &Arc<Monitor>,
-) -> Result<Vec<Diagnostic>, Diagnostic> {
+) -> Result<Ended, Diagnostic> {
     let mut unsplit = HashSet::new();
     loop {
         monitor.restart();
         match attempt(job, lake, &unsplit, Arc::new(Runtime::new(settings, resources, monitor.clone()))) {
-            Ok(warnings) => return Ok(warnings),
+            Ok(ended) => return Ok(ended),
             Err(Failure::Fault(diagnostic)) => return Err(diagnostic),
             Err(Failure::BadSplit(scan)) if unsplit.insert(scan) => {}
             Err(Failure::BadSplit(scan)) => {
@@ -67,8 +73,7 @@ pub fn run(
     }
 }
 
-fn attempt(job: &Job, lake: &Lake, unsplit: &HashSet<NodeId>, runtime: Arc<Runtime>) -> Result<Vec<Diagnostic>> {
-    let mut outputs = Outputs::new(job, lake, &runtime.settings)?;
+fn attempt(job: &Job, lake: &Lake, unsplit: &HashSet<NodeId>, runtime: Arc<Runtime>) -> Result<Ended> {
     let mut files = HashMap::new();
     for (id, node) in job.nodes.iter().enumerate() {
         if let Operator::Scan(scan) = &node.operator {
@@ -76,9 +81,11 @@ fn attempt(job: &Job, lake: &Lake, unsplit: &HashSet<NodeId>, runtime: Arc<Runti
             files.insert(id, listed.map_err(|failure| failure.at(node.span))?);
         }
     }
+    let scanned = |node: usize| files.get(&node).map_or(0, |files| files.bytes);
+    let mut outputs = Outputs::new(job, lake, scanned, &runtime.settings)?;
     Scheduler::new(job, files, unsplit, runtime.clone()).run(&mut outputs)?;
     runtime.check_running()?;
-    outputs.commit()?;
+    let outcome = outputs.commit()?;
 
     let plural = |count: u64| if count == 1 { "" } else { "s" };
     let warning = |(&scan, &[rows, values]): (&NodeId, &[u64; 2])| {
@@ -86,5 +93,5 @@ fn attempt(job: &Job, lake: &Lake, unsplit: &HashSet<NodeId>, runtime: Arc<Runti
             format!("`silent` skipped {rows} row{} and made {values} value{} null", plural(rows), plural(values));
         Diagnostic::warning(message).at(job[scan].span)
     };
-    Ok(lock(&runtime.forgiven).iter().map(warning).collect())
+    Ok(Ended { outcome, warnings: lock(&runtime.forgiven).iter().map(warning).collect() })
 }

@@ -28,12 +28,10 @@ pub struct Scan {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ScanSource {
     Paths(Vec<PathPattern>),
-    /// The table's rows before the job. One that the job creates has none. `hashed_by` gives the fields of its
-    /// distribution, if that is by hash.
+    /// The table's rows before the job. One that the job creates has none.
     Table {
         name: Name,
         id: Id,
-        hashed_by: Vec<usize>,
     },
 }
 

@@ -58,6 +58,17 @@ impl Predicate {
         }
     }
 
+    /// The only values, null among them, that the field can have in a row that meets the condition.
+    pub fn pinned(&self, field: usize) -> Option<Vec<Value>> {
+        match self {
+            Predicate::And(all) => all.iter().filter_map(|part| part.pinned(field)).min_by_key(Vec::len),
+            Predicate::Or(any) => Some(any.iter().map(|part| part.pinned(field)).collect::<Option<Vec<_>>>()?.concat()),
+            Predicate::Test { field: tested, .. } if *tested != field => None,
+            Predicate::Test { test: Test::In(values), .. } => Some(values.to_vec()),
+            Predicate::Test { test, .. } => (*test == Test::IsNull).then(|| vec![Value::Null]),
+        }
+    }
+
     /// The part of a two-valued condition that statistics can use. `field` gives a column's field, if it is one.
     pub(crate) fn from_condition(
         condition: &Expr,

@@ -28,7 +28,7 @@ impl Job {
     /// The rows that a table had before the job, with the columns that it has at this point of the script.
     pub fn scan_table(&mut self, name: &Name, id: Id, table: &Table, span: Span) -> NodeId {
         let scan = Scan {
-            source: ScanSource::Table { name: name.clone(), id, hashed_by: table.hashed_by() },
+            source: ScanSource::Table { name: name.clone(), id },
             format: InputFormat::Table,
             fields: table.stored_columns(),
             virtuals: Vec::new(),

@@ -1,12 +1,7 @@
 //! Finds the files of a set. Only folders are opened, so a predicate on the names can drop files before any is touched.
 
-use std::fs::Metadata;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
-
-use towada_ir::{
-    Diagnostic, FileInfo, PathPart, PathPattern, Result, Settings, Value, VirtualColumn, VirtualSource, limits,
-};
+use towada_ir::{Diagnostic, PathPart, PathPattern, Result, Settings, Value, VirtualColumn, VirtualSource, limits};
+use towada_storage::{Entry, EntryKind, Location, Status};
 use towada_values::{Clock, DateTime};
 
 use crate::Lake;
@@ -14,51 +9,40 @@ use crate::paths::{fixed_folder, is_absence};
 use crate::pattern::{Captures, Matcher, levels};
 
 /// A file of a set.
-#[derive(Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Debug)]
 pub struct Listed {
-    pub path: PathBuf,
+    pub location: Location,
     /// As a script would name it.
     pub name: String,
-    /// One for each virtual column.
+    /// One for each virtual column. Those that come from the status are known after [`Listed::read_status`].
     pub values: Vec<Value>,
-    /// These two, and the values that come from them, are known after [`Listed::read_status`].
-    pub length: u64,
-    pub modified: SystemTime,
+    status: Option<Status>,
     /// Why the file cannot be read, which matters only if no predicate drops it.
     fault: Option<Diagnostic>,
 }
 
 impl Listed {
-    pub fn read_status(&mut self, columns: &[VirtualColumn]) -> Result<()> {
+    pub fn read_status(&mut self, columns: &[VirtualColumn]) -> Result<Status> {
         self.fault.take().map_or(Ok(()), Err)?;
-        let status = self.path.metadata().map_err(|error| Diagnostic::io("read", &self.name, &error))?;
-        let info = file_info(&status, &self.name)?;
-        (self.length, self.modified) = (info.length, info.modified);
+        let status = self.status.take().map_or_else(|| self.location.status(), Ok);
+        let status = self.status.insert(status.map_err(|error| Diagnostic::io("read", &self.name, &error))?);
         for (value, column) in self.values.iter_mut().zip(columns) {
             match column.source {
-                VirtualSource::Length => *value = Value::Int(info.length as i64),
-                VirtualSource::Created => *value = Value::Int(DateTime::from_system_time(info.created).0),
-                VirtualSource::Modified => *value = Value::Int(DateTime::from_system_time(info.modified).0),
+                VirtualSource::Length => *value = Value::Int(status.length as i64),
+                VirtualSource::Created => *value = Value::Int(DateTime::from_system_time(status.created).0),
+                VirtualSource::Modified => *value = Value::Int(DateTime::from_system_time(status.modified).0),
                 VirtualSource::Path | VirtualSource::Uri => {}
             }
         }
-        Ok(())
+        Ok(status.clone())
     }
-}
-
-pub(crate) fn file_info(status: &Metadata, name: &str) -> Result<FileInfo> {
-    if !status.is_file() {
-        let help = "a pipe or a device has no length to divide among threads; save its contents to a file first";
-        return Err(Diagnostic::error(format!("cannot read {name}: it is not a regular file")).help(help));
-    }
-    let modified = status.modified().map_err(|error| Diagnostic::io("read", name, &error))?;
-    Ok(FileInfo { length: status.len(), created: status.created().unwrap_or(modified), modified })
 }
 
 /// A file or folder that matches the pattern so far.
 struct Found {
-    path: PathBuf,
+    location: Location,
     name: String,
+    status: Option<Status>,
     captures: Captures,
     fault: Option<Diagnostic>,
 }
@@ -71,7 +55,8 @@ impl Lake {
             .map_err(|error| Diagnostic::error(error.to_string()))?;
         let levels = levels(pattern, &start);
         let mut found = vec![Found {
-            path: self.resolve(&start)?,
+            location: self.resolve(&start)?,
+            status: None,
             name: start,
             captures: Captures::new(columns.len()),
             fault: None,
@@ -80,27 +65,16 @@ impl Lake {
             let wants_files = depth + 1 == levels.len();
             let (mut matcher, mut deeper) = (Matcher::new(level, columns, &clock), Vec::new());
             for folder in found {
-                for (name, file_type) in entries(&folder, level)? {
+                for Entry { name, kind } in entries(&folder, level, wants_files)? {
                     let Some(captures) = matcher.matches(&name.to_string_lossy(), &folder.captures) else { continue };
-                    let path = folder.path.join(&name);
+                    let location = folder.location.join(&name);
                     let name =
                         format!("{}{}{}", folder.name, name.to_string_lossy(), if wants_files { "" } else { "/" });
-                    let mut entry = Found { path, name, captures, fault: folder.fault.clone() };
-                    let mut is_folder = file_type.is_dir();
-                    if file_type.is_symlink() {
-                        is_folder = entry.path.is_dir();
-                        match self.follow(&entry.path, &entry.name) {
-                            Ok(target) => entry.path = target,
-                            Err(fault) if wants_files => entry.fault = Some(fault),
-                            Err(fault) if is_folder || !entry.path.exists() => return Err(fault),
-                            Err(_) => {}
-                        }
-                    }
-                    let may_be_reserved = is_folder || file_type.is_symlink();
-                    deeper.extend(
-                        (is_folder != wants_files && !(may_be_reserved && self.is_reserved(&entry.path)))
-                            .then_some(entry),
-                    );
+                    deeper.extend(self.admit(
+                        Found { location, name, status: None, captures, fault: None },
+                        kind,
+                        wants_files,
+                    )?);
                 }
                 if deeper.len() > limits::FILES_READ.max {
                     return Err(limits::FILES_READ.exceeded(format_args!("{pattern} matches too many files")));
@@ -110,30 +84,53 @@ impl Lake {
         }
         Ok(found.into_iter().filter_map(|found| listed(found, columns)).collect())
     }
+
+    /// An entry whose name matches, if it is the kind of thing that is wanted. A link is replaced by its target.
+    fn admit(&self, mut entry: Found, kind: EntryKind, wants_files: bool) -> Result<Option<Found>> {
+        let is_folder = match kind {
+            EntryKind::File(status) => return Ok(wants_files.then_some(Found { status, ..entry })),
+            EntryKind::Folder => true,
+            EntryKind::Link => {
+                let link = entry.location.path();
+                let is_folder = link.is_dir();
+                match self.follow(link, &entry.name) {
+                    Ok(target) => entry.location = Location::Local(target),
+                    Err(fault) if wants_files => entry.fault = Some(fault),
+                    Err(fault) if is_folder || !link.exists() => return Err(fault),
+                    Err(_) => {}
+                }
+                is_folder
+            }
+        };
+        Ok((is_folder != wants_files && !self.is_reserved(&entry.location)).then_some(entry))
+    }
 }
 
-fn listed(Found { path, name, captures, fault }: Found, columns: &[VirtualColumn]) -> Option<Listed> {
+fn listed(Found { location, name, status, captures, fault }: Found, columns: &[VirtualColumn]) -> Option<Listed> {
     let mut values = captures.into_values()?;
     for (value, _) in values.iter_mut().zip(columns).filter(|(_, column)| column.source == VirtualSource::Uri) {
         *value = Value::string(name.as_str());
     }
-    Some(Listed { path, name, values, length: 0, modified: SystemTime::UNIX_EPOCH, fault })
+    Some(Listed { location, name, values, status, fault })
 }
 
 /// The entries of a folder that could match a level, by name. A level with no wildcard needs no listing.
-fn entries(folder: &Found, level: &[PathPart]) -> Result<Vec<(std::ffi::OsString, std::fs::FileType)>> {
-    let read = |path: &Path| match level {
-        [PathPart::Text(name)] if name == ".." => {
+fn entries(folder: &Found, level: &[PathPart], wants_files: bool) -> Result<Vec<Entry>> {
+    let kind = |name: &str| match folder.location.join(name) {
+        _ if name == ".." => {
             Err(std::io::Error::other("`..` cannot follow a wildcard, as it may lead outside the set"))
         }
-        [PathPart::Text(name)] => Ok(vec![(name.into(), path.join(name).symlink_metadata()?.file_type())]),
-        _ => {
-            path.read_dir()?.map(|entry| entry.and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))).collect()
-        }
+        Location::Local(path) => Ok(path.symlink_metadata()?.file_type().into()),
+        object if wants_files => Ok(EntryKind::File(Some(object.status()?))),
+        _ => Ok(EntryKind::Folder),
     };
-    match read(&folder.path) {
+    let entries = match level {
+        [PathPart::Text(name)] => kind(name).map(|kind| vec![Entry { name: name.into(), kind }]),
+        _ => folder.location.list(),
+    };
+    match entries {
         Ok(mut entries) => {
-            entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+            entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
             Ok(entries)
         }
         Err(error) if is_absence(&error) => Ok(Vec::new()),

@@ -1,11 +1,14 @@
-//! From a script's path to a place on disk, which is always under the root or a mount.
+//! From a script's path to a place on a disk or in a store, which is always under the root or a mount.
 
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use towada_ir::{Diagnostic, PathPart, PathPattern, Result, excerpt};
 
-use crate::{CONFIG_FILE, Lake, RESERVED, staging};
+use towada_storage::Location;
+
+use crate::commit::is_staging_folder;
+use crate::{CONFIG_FILE, Lake, RESERVED};
 
 pub(crate) fn is_absence(error: &std::io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
@@ -45,16 +48,16 @@ pub(crate) fn fixed_folder(pattern: &PathPattern) -> String {
 
 impl Lake {
     /// The root or mount that a path is under, and the rest of the path.
-    pub(crate) fn place_of<'a>(&self, path: &'a str) -> Result<(&Path, &'a str)> {
+    pub(crate) fn place_of<'a>(&self, path: &'a str) -> Result<(&Location, &'a str)> {
         let (caseless, bare) = (authority(path), path.trim_start_matches('/'));
-        for mount in &self.mounts {
-            let Some((start, rest)) = bare.split_at_checked(mount.prefix.len()) else { continue };
+        for (prefix, place) in &self.mounts {
+            let Some((start, rest)) = bare.split_at_checked(prefix.len()) else { continue };
             let split = caseless.unwrap_or(0).min(start.len());
             let ((host, folders), (own_host, own_folders)) =
-                (start.as_bytes().split_at(split), mount.prefix.as_bytes().split_at(split));
+                (start.as_bytes().split_at(split), prefix.as_bytes().split_at(split));
             let ends_a_name = rest.is_empty() || rest.starts_with('/') || (start.is_empty() && caseless.is_none());
             if host.eq_ignore_ascii_case(own_host) && folders == own_folders && ends_a_name {
-                return Ok((&mount.folder, rest));
+                return Ok((place, rest));
             }
         }
         match caseless {
@@ -70,7 +73,7 @@ impl Lake {
     }
 
     /// Where a path leads once `..` and symbolic links are resolved. It need not exist.
-    pub(crate) fn resolve(&self, path: &str) -> Result<PathBuf> {
+    pub(crate) fn resolve(&self, path: &str) -> Result<Location> {
         let (place, rest) = self.place_of(path)?;
         let mut names = Vec::new();
         for component in Path::new(rest).components() {
@@ -80,39 +83,40 @@ impl Lake {
                 _ => {}
             }
         }
-        let mut resolved = place.to_owned();
+        let Location::Local(mut resolved) = place.clone() else { return Ok(place.join(PathBuf::from_iter(names))) };
         for name in names {
             resolved.push(name);
             if resolved.is_symlink() {
                 resolved = self.follow(&resolved, path)?;
             }
         }
-        Ok(resolved)
+        Ok(Location::Local(resolved))
     }
 
     /// The target of a symbolic link that a script's `path` goes through.
     pub(crate) fn follow(&self, link: &Path, path: &str) -> Result<PathBuf> {
         let target =
             link.canonicalize().map_err(|error| Diagnostic::io("follow the link in", excerpt(path), &error))?;
-        let mut places = std::iter::once(&self.root).chain(self.mounts.iter().map(|mount| &mount.folder));
+        let mut places =
+            std::iter::once(&self.root).chain(self.mounts.iter().map(|mount| &mount.1)).filter_map(Location::as_local);
         if places.any(|place| target.starts_with(place)) { Ok(target) } else { Err(outside(path)) }
     }
 
     /// Whether a place on disk is towada's own, and so neither data to read in a set nor a script's to write.
-    pub(crate) fn is_reserved(&self, path: &Path) -> bool {
-        path.starts_with(self.root.join(RESERVED)) || path.iter().any(staging::is_staging_folder)
+    pub(crate) fn is_reserved(&self, location: &Location) -> bool {
+        location.under(&self.root.join(RESERVED)).is_some() || location.path().iter().any(is_staging_folder)
     }
 
     /// The folder that all of an output's files are under.
-    pub fn output_folder(&self, pattern: &PathPattern) -> Result<PathBuf> {
+    pub fn output_folder(&self, pattern: &PathPattern) -> Result<Location> {
         self.resolve(&fixed_folder(pattern)).map_err(|fault| self.resolve(&pattern.to_string()).err().unwrap_or(fault))
     }
 
     /// Where to write the file that the pattern spelt as `path`.
-    pub fn output_file(&self, pattern: &PathPattern, path: &str) -> Result<PathBuf> {
+    pub fn output_file(&self, pattern: &PathPattern, path: &str) -> Result<Location> {
         let (target, shown) = (self.resolve(path)?, excerpt(path));
         let has_values = pattern.parts.iter().any(|part| matches!(part, PathPart::Column(..)));
-        if has_values && !target.starts_with(self.output_folder(pattern)?) {
+        if has_values && target.under(&self.output_folder(pattern)?).is_none() {
             let message = format!("a value in the path puts {shown} outside the folder {}", fixed_folder(pattern));
             return Err(Diagnostic::error(message).help("replace `..` in the column before the output"));
         }
@@ -122,7 +126,7 @@ impl Lake {
             );
             return Err(Diagnostic::error(message).help("choose another path"));
         }
-        if path.ends_with('/') || target.is_dir() {
+        if path.ends_with('/') || target.as_local().is_some_and(Path::is_dir) {
             return Err(
                 Diagnostic::error(format!("cannot write {shown}: it is a folder")).help("an output names one file")
             );

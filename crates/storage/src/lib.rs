@@ -83,6 +83,16 @@ impl Location {
         }
     }
 
+    #[must_use]
+    pub fn with_suffix(&self, suffix: &str) -> Self {
+        let mut longer = self.clone();
+        match &mut longer {
+            Location::Local(path) => path.as_mut_os_string().push(suffix),
+            Location::Remote(object) => object.key.push_str(suffix),
+        }
+        longer
+    }
+
     /// The names that lead from `folder` to here, if this is under it.
     pub fn under(&self, folder: &Location) -> Option<&Path> {
         match (self, folder) {

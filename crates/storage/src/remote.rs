@@ -68,7 +68,10 @@ impl Object {
             return Err(io::Error::new(io::ErrorKind::Unsupported, "a URL must start with s3://, abfss:// or gs://"));
         }
         let (host, key) = rest.split_once('/').unwrap_or((rest, ""));
-        let object = Object { store: format!("{scheme}://{host}").into(), key: key.trim_matches('/').to_owned() };
+        let object = Object {
+            store: format!("{scheme}://{host}").into(),
+            key: key.split('/').filter(|name| !["", "."].contains(name)).collect::<Vec<_>>().join("/"),
+        };
         object.store().map(|_| object)
     }
 

@@ -1,6 +1,6 @@
 //! The hash that puts rows in buckets. It depends on values alone, so every task agrees on it.
-
-use std::hash::{BuildHasher, Hasher};
+//!
+//! It also picks a row's file in a table that is distributed by hash, so **it is part of the storage format**.
 
 use arrow_array::ArrayRef;
 
@@ -20,11 +20,14 @@ fn mix(hash: u64, word: u64) -> u64 {
     fold_multiply(hash ^ word, ODD)
 }
 
+/// For more than 12 bytes. It takes them 16 at a time, and last the 16 at the end, or the 8 at each end.
 #[inline]
 pub(super) fn hash_bytes(bytes: &[u8], seed: u64) -> u64 {
-    let mut hasher = foldhash::fast::FixedState::with_seed(seed).build_hasher();
-    hasher.write(bytes);
-    hasher.finish()
+    let word = |at: usize| bytes[at..].first_chunk().map_or(0, |&word| u64::from_le_bytes(word));
+    let pair = |hash: u64, a: usize, b: usize| fold_multiply(word(a) ^ hash, word(b) ^ seed ^ ODD).wrapping_add(hash);
+    let last = bytes.len().saturating_sub(16);
+    let hash = (0..last).step_by(16).fold(mix(seed, bytes.len() as u64), |hash, at| pair(hash, at, at + 8));
+    pair(hash, last, bytes.len() - 8)
 }
 
 pub(crate) fn hash_rows(keys: &[ArrayRef], rows: usize) -> Vec<u64> {

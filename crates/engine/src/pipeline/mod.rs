@@ -18,8 +18,9 @@ use crate::aggregate::{AggregatePlan, Partial};
 use crate::batch::Batch;
 use crate::failure::Result;
 use crate::join::{Probe, ProbePlan};
+use crate::keys::Keys;
+use crate::output::{FileKey, FileSink, SinkPlan};
 use crate::runtime::Runtime;
-use crate::sink::{FileSink, SinkPlan};
 use crate::sort::{TopRows, TopRowsPlan};
 use crate::spool::{Layout, PartSummary, SpoolWriter};
 
@@ -58,9 +59,11 @@ pub(crate) enum Receipt {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Written {
     pub output: usize,
-    /// As the script would name it.
-    pub path: String,
+    pub key: FileKey,
+    pub rows: u64,
     pub file: Option<PathBuf>,
+    /// The notes for the footer, which follow the rows in `tail`.
+    pub note_lengths: Vec<usize>,
     /// Travels in a column of its own.
     #[serde(skip)]
     pub tail: bytes::Bytes,
@@ -89,6 +92,8 @@ pub(crate) enum StepPlan {
     Coalesce,
     /// Passes this many rows of a task.
     Head(u64),
+    /// Adds a column: the remainder of the keys' hash.
+    Bucket(Keys, u32),
     TopRows(TopRowsPlan),
     Probe(Box<ProbePlan>),
     Partial(AggregatePlan),
@@ -109,6 +114,7 @@ impl StepPlan {
             Self::Explode { explode, live } => Box::new(steps::Explode { explode: *explode, live: live.clone() }),
             Self::Coalesce => Box::new(steps::Coalesce::default()),
             Self::Head(rows) => Box::new(steps::Head::new(*rows)),
+            Self::Bucket(keys, count) => Box::new(steps::Bucket { keys: keys.clone(), count: *count }),
             Self::TopRows(plan) => Box::new(TopRows::new(plan, memory)),
             Self::Probe(plan) => Box::new(Probe::new(plan, runtime)?),
             Self::Partial(plan) => Box::new(Partial::new(plan, memory)),

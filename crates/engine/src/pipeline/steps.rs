@@ -8,6 +8,7 @@ use towada_kernels::Evaluator;
 use super::{Emit, Receipt, Step};
 use crate::batch::{BATCH_ROWS, Batch, set_rows, take_or_null, truths};
 use crate::failure::Result;
+use crate::keys::{Keys, hash_rows};
 
 pub(super) struct Project(Evaluator);
 
@@ -153,5 +154,19 @@ impl Step for Head {
 
     fn has_enough(&self) -> bool {
         self.passed == self.wanted
+    }
+}
+
+pub(super) struct Bucket {
+    pub keys: Keys,
+    pub count: u32,
+}
+
+impl Step for Bucket {
+    fn push(&mut self, mut batch: Batch, emit: &mut Emit<'_>) -> Result<()> {
+        let hashes = hash_rows(&self.keys.arrays(&batch), batch.rows);
+        let buckets = hashes.into_iter().map(|hash| (hash % u64::from(self.count)) as u32);
+        batch.columns.push(std::sync::Arc::new(UInt32Array::from_iter_values(buckets)));
+        emit(batch)
     }
 }

@@ -8,8 +8,8 @@ use super::Scheduler;
 use crate::aggregate::AggregatePlan;
 use crate::join::{JoinPlan, ProbePlan};
 use crate::keys::Keys;
+use crate::output::SinkPlan;
 use crate::pipeline::{PipelinePlan, StepPlan, Target};
-use crate::sink::SinkPlan;
 use crate::sort::{Order, TopRowsPlan};
 use crate::spool::Layout;
 
@@ -89,11 +89,10 @@ impl<'a> Scheduler<'a> {
         let Some(operator) = self.operator(target.node) else {
             let sink = &sinks[target.node - self.job.nodes.len()];
             let order = Order::new(&sink.output.order, &sink.input);
-            return vec![if order.is_empty() {
-                StepPlan::Write(Box::new(sink.clone()))
-            } else {
-                spool(Layout::Sampled(order))
-            }];
+            let bucket = sink.buckets.clone().map(|(keys, count)| StepPlan::Bucket(keys, count));
+            let last =
+                if order.is_empty() { StepPlan::Write(Box::new(sink.clone())) } else { spool(Layout::Sampled(order)) };
+            return bucket.into_iter().chain([last]).collect();
         };
         let input = self.input(target.node, target.side);
         let top = |partition: &[usize], order: &[SortKey], count: Option<u64>| {

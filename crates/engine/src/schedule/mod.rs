@@ -17,7 +17,7 @@ use towada_ir::{Job, NodeId, Operator, Span};
 use crate::batch::BATCH_ROWS;
 use crate::failure::Result;
 use crate::join::{JoinTable, can_broadcast};
-use crate::outputs::Outputs;
+use crate::output::Outputs;
 use crate::pipeline::{Receipt, Target, receipt_of};
 use crate::runtime::Runtime;
 use crate::source::ScanFiles;
@@ -80,9 +80,8 @@ impl<'a> Scheduler<'a> {
             Arc::new(TaskContext::default().with_session_config(SessionConfig::new().with_batch_size(BATCH_ROWS)));
         while !self.ready.is_empty() {
             let wave = self.next_wave();
-            let stages = wave
-                .iter()
-                .map(|&source| self.stage(source, &outputs.plans).map_err(|failure| failure.at(self.span(source))));
+            let stages =
+                wave.iter().map(|&source| self.stage(source, outputs).map_err(|failure| failure.at(self.span(source))));
             let stages = stages.collect::<Result<Vec<_>>>()?;
             let plans: Vec<_> =
                 stages.iter().zip(&wave).map(|(stage, &source)| (stage.plan.clone(), self.span(source))).collect();

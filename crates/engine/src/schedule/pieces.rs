@@ -10,8 +10,8 @@ use super::Scheduler;
 use crate::aggregate::AggregatePlan;
 use crate::batch::schema;
 use crate::failure::Result;
+use crate::output::Outputs;
 use crate::pipeline::{PipelineExec, PipelinePlan, StepPlan, Target};
-use crate::sink::SinkPlan;
 use crate::sort::{Order, choose_splitters};
 use crate::source::{Reading, Source};
 use crate::spool::{Layout, Slice, Spool, bucket_ranges};
@@ -35,14 +35,18 @@ enum Grain {
     Fine,
     /// The same, but a step also gains from seeing many rows.
     Medium,
+    /// The same, and a task's rows make one group of a columnar file.
+    Group,
     Coarse,
 }
 
 impl Grain {
     fn of(pipeline: &PipelinePlan) -> Self {
         let has = |test: fn(&StepPlan) -> bool| pipeline.steps.iter().any(|step| test(&step.0));
-        if !has(|step| matches!(step, StepPlan::Write(sink) if sink.path_columns().next().is_none())) {
+        if !has(|step| matches!(step, StepPlan::Write(sink) if sink.key_columns().is_empty())) {
             Grain::Coarse
+        } else if has(|step| matches!(step, StepPlan::Write(sink) if sink.is_columnar())) {
+            Grain::Group
         } else if has(|step| matches!(step, StepPlan::Spool(..))) {
             Grain::Medium
         } else {
@@ -56,6 +60,7 @@ impl Grain {
         let most = match self {
             Grain::Fine => 1 << 20,
             Grain::Medium => 6 << 20,
+            Grain::Group => 16 << 20,
             Grain::Coarse => 512 << 20,
         };
         total.div_ceil(total.div_ceil(most).next_multiple_of(tasks).max(1)).max(256 << 10)
@@ -65,6 +70,7 @@ impl Grain {
     fn counts(self, rows: &[usize], threads: usize) -> Vec<usize> {
         let task_rows = match self {
             Grain::Coarse => rows.iter().sum::<usize>().div_ceil(threads).max(LEAST_TASK_ROWS),
+            Grain::Group => rows.iter().sum::<usize>().div_ceil(threads).clamp(LEAST_TASK_ROWS, 2 * PIECE_ROWS),
             Grain::Fine | Grain::Medium => LEAST_TASK_ROWS,
         };
         let mut before = 0;
@@ -77,10 +83,9 @@ impl Grain {
 }
 
 impl Scheduler<'_> {
-    pub(super) fn stage(&mut self, node: usize, sinks: &[SinkPlan]) -> Result<Stage> {
-        let Some(operator) = self.operator(node) else {
-            return Ok(self.ordered_output(node, &sinks[node - self.job.nodes.len()]));
-        };
+    pub(super) fn stage(&mut self, node: usize, outputs: &mut Outputs<'_>) -> Result<Stage> {
+        let Some(operator) = self.operator(node) else { return Ok(self.ordered_output(node, outputs)) };
+        let sinks = &outputs.plans;
         let (columns, spool) = (&self.job.nodes[node].columns, self.spool(Target { node, side: 0 }));
         let source = match operator {
             Operator::Scan(scan) => {
@@ -136,24 +141,37 @@ impl Scheduler<'_> {
     }
 
     /// A large ordered output takes two stages: one divides its rows into ranges, and one sorts and writes each range.
-    fn ordered_output(&self, node: usize, sink: &SinkPlan) -> Stage {
-        let target = Target { node, side: 0 };
+    fn ordered_output(&self, node: usize, outputs: &mut Outputs<'_>) -> Stage {
+        let (target, sink) = (Target { node, side: 0 }, outputs.plans[node - self.job.nodes.len()].clone());
         let (spool, order) = (self.spool(target), Order::new(&sink.output.order, &sink.input));
-        let is_large = spool.rows > PIECE_ROWS / 2 || spool.bytes > self.piece_bytes();
-        let divides_into_ranges = is_large && !self.ranged.contains(&node);
-        let (source, step) = if divides_into_ranges {
-            let splitters = choose_splitters(spool.samples.clone());
-            (
-                Source::Spooled(Reading::Plain, spool.by_part()),
-                StepPlan::Spool(target, Layout::Ranged(order, splitters)),
-            )
-        } else {
-            (Source::Spooled(Reading::Sort(order), self.slices(spool)), StepPlan::Write(Box::new(sink.clone())))
-        };
-        Stage {
-            divides_into_ranges,
-            ..self.divided(source, &sink.input, PipelinePlan { steps: vec![(step, Vec::new())] })
+        // A table that is not distributed by hash has its files cut from the order.
+        let files = sink
+            .distribution()
+            .filter(|_| sink.buckets.is_none())
+            .and_then(|by| by.count)
+            .map_or(1, |count| count as usize);
+        let file_rows = spool.rows.div_ceil(files);
+        let is_large = spool.rows > PIECE_ROWS / 2 || spool.bytes > self.piece_bytes() || files > 1;
+        let alone = |step| PipelinePlan { steps: vec![(step, Vec::new())] };
+        if is_large && !self.ranged.contains(&node) {
+            let step = StepPlan::Spool(target, Layout::Ranged(order, choose_splitters(spool.samples.clone())));
+            let stage = self.divided(Source::Spooled(Reading::Plain, spool.by_part()), &sink.input, alone(step));
+            return Stage { divides_into_ranges: true, ..stage };
         }
+        // Each piece is a task, and a file can end only where a task does.
+        let (most_rows, most_bytes) = if sink.is_columnar() {
+            (2 * PIECE_ROWS, 2 * self.piece_bytes())
+        } else {
+            (PIECE_ROWS, self.piece_bytes())
+        };
+        let pieces_in_file = file_rows.div_ceil(most_rows).max(if files == 1 { self.runtime.threads } else { 1 });
+        let ranges = bucket_ranges(&[spool], file_rows.div_ceil(pieces_in_file), most_bytes);
+        if files > 1 {
+            outputs.end_files_after(sink.index, (file_rows - file_rows / pieces_in_file / 2) as u64);
+        }
+        let (counts, slices) = (vec![1; ranges.len()], ranges.into_iter().map(|range| spool.slice(range)).collect());
+        let rows = Source::Spooled(Reading::Sort(order), slices).into_plan(&counts, schema(&sink.input), &self.runtime);
+        self.over(rows, alone(StepPlan::Write(Box::new(sink))))
     }
 
     fn piece_bytes(&self) -> usize {

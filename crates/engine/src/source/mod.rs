@@ -2,6 +2,7 @@
 //!
 //! To DataFusion every piece is a file of a `FileScanConfig`, because Ballista divides only those among its tasks.
 
+mod listing;
 mod scan;
 
 use std::sync::Arc;
@@ -24,7 +25,8 @@ use object_store::ObjectStore;
 use serde::{Deserialize, Serialize};
 use towada_ir::{Type, Value};
 
-pub(crate) use scan::{FileRanges, ScanFiles};
+pub(crate) use listing::ScanFiles;
+pub(crate) use scan::FileRanges;
 
 use crate::aggregate::{self, AggregatePlan};
 use crate::batch::Batch;

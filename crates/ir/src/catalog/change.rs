@@ -10,7 +10,7 @@ use super::{
     Catalog, DEFAULT_DATABASE, DEFAULT_SCHEMA, Database, Definition, Id, Label, Layout, Name, Object, Schema,
     Statistics, Table,
 };
-use crate::{Column, Diagnostic, Kind, Result, closest, limits};
+use crate::{Column, Diagnostic, Kind, Result, Type, closest, limits};
 
 /// `IF EXISTS` and `IF NOT EXISTS` are not here: a front end settles them, and makes no change where there is none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -85,6 +85,17 @@ fn add<T>(entry: Entry<'_, Arc<str>, T>, shown: impl std::fmt::Display, value: T
     Ok(())
 }
 
+/// A deeper type would make a log entry that is too deep to read back.
+fn check_depth(ty: &Type, depth: usize) -> Result<()> {
+    match &ty.kind {
+        _ if depth > 24 => Err(Diagnostic::unsupported("a column type of more than 24 levels in the catalog")),
+        Kind::Array(item) => check_depth(item, depth + 1),
+        Kind::Map(key, value) => [key, value].into_iter().try_for_each(|part| check_depth(part, depth + 1)),
+        Kind::Struct(fields) => fields.iter().try_for_each(|field| check_depth(&field.ty, depth + 1)),
+        _ => Ok(()),
+    }
+}
+
 impl Catalog {
     /// Checks a change and makes it. `now` is in microseconds since 1970 UTC.
     pub fn apply(&mut self, change: &Change, now: i64) -> Result<()> {
@@ -117,8 +128,12 @@ impl Catalog {
                 Ok(())
             }
             Change::Create { name, id, definition } => {
-                if let Definition::Table(table) = definition {
-                    table.validate()?;
+                match definition {
+                    Definition::Table(table) => table.validate()?,
+                    Definition::TableType(columns) => {
+                        columns.iter().try_for_each(|column| check_depth(&column.ty, 0))?
+                    }
+                    Definition::Code(_) => {}
                 }
                 let object = Object { id: *id, created: now, modified: now, definition: definition.clone() };
                 let entry = self.schema(&name.database, &name.schema)?.objects.entry(name.object.clone());
@@ -238,6 +253,7 @@ impl Table {
         if self.columns.len() > limits::COLUMN_COUNT.max {
             return Err(limits::COLUMN_COUNT.exceeded("the table has too many columns"));
         }
+        self.columns.iter().try_for_each(|column| check_depth(&column.ty, 0))?;
         let mut names = HashSet::new();
         if let Some(column) = self.columns.iter().find(|column| !names.insert(&column.name)) {
             return Err(Diagnostic::error(format!("the table would have two columns named `{}`", column.name)));

@@ -1,38 +1,48 @@
 use std::fs;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 
-use towada_lake::{StagedFile, Staging};
+use towada_lake::{Lake, Outcome, StagedFile, Staging, Work};
+use towada_storage::Location;
 
+use crate::tables::{Script, files_of};
 use crate::{Root, write};
 
-fn staged(root: &Root, staging: &mut Staging<'_>, names: &[&str]) -> Vec<StagedFile> {
+fn staged<'a>(root: &Root, staging: &mut Staging<'_>, names: &[&str]) -> Work<'a> {
     let file = |(index, name): (usize, &&str)| {
-        let staged = staging.folder_for(&root.base.join("lake")).unwrap().join(index.to_string());
+        let staged = staging.folder_for(None).unwrap().join(index.to_string());
         write(&staged, "new");
-        StagedFile { staged, target: root.base.join("lake").join(name), name: (*name).to_owned() }
+        StagedFile { staged, target: Location::Local(root.base.join("lake").join(name)), name: (*name).to_owned() }
     };
-    names.iter().enumerate().map(file).collect()
+    Work { files: names.iter().enumerate().map(file).collect(), ..Work::default() }
 }
 
-/// Every file and empty folder under the root, with each file's text.
-fn contents(root: &Root) -> Vec<String> {
-    let (mut pending, mut found) = (vec![root.base.join("lake")], Vec::new());
+/// Every file and empty folder under a folder, with each file's text.
+fn contents(folder: &Path) -> Vec<(String, Option<String>)> {
+    let (mut pending, mut found) = (vec![folder.to_owned()], Vec::new());
     while let Some(path) = pending.pop() {
         let inside: Vec<_> = path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
-        let name = path.strip_prefix(root.base.join("lake")).unwrap().display();
-        found.extend(inside.is_empty().then(|| format!("{name} {}", fs::read_to_string(&path).unwrap_or_default())));
+        let name = path.strip_prefix(folder).unwrap().display().to_string();
+        found.extend(inside.is_empty().then(|| (name, fs::read_to_string(&path).ok())));
         pending.extend(inside);
     }
     found.sort();
     found
 }
 
+fn shown(folder: &Path) -> Vec<String> {
+    contents(folder).into_iter().map(|(name, text)| format!("{name} {}", text.unwrap_or_default())).collect()
+}
+
 #[test]
 fn a_commit_replaces_and_creates_and_leaves_nothing_else() {
     let root = Root::with_files(&["lake/a"]);
     let mut staging = root.lake.stage().unwrap();
-    let files = staged(&root, &mut staging, &["a", "x/y/b"]);
-    staging.commit(&files).unwrap();
-    assert_eq!(contents(&root), ["a new", "x/y/b new"]);
+    let work = staged(&root, &mut staging, &["a", "x/y/b"]);
+    // A running job's files are not an abandoned one's.
+    root.lake.recover().unwrap();
+    assert_eq!(staging.commit(&work).unwrap(), Outcome::Committed);
+    assert_eq!(shown(&root.base.join("lake")), ["a new", "x/y/b new"]);
 }
 
 #[test]
@@ -41,54 +51,50 @@ fn a_commit_that_fails_part_way_changes_nothing() {
     for last in ["x".to_owned(), "a/c".to_owned(), "n".repeat(300)] {
         let root = Root::with_files(&["lake/a"]);
         let mut staging = root.lake.stage().unwrap();
-        let files = staged(&root, &mut staging, &["a", "x/b", &last]);
-        assert!(staging.commit(&files).unwrap_err().message.contains(&last));
-        assert_eq!(contents(&root), ["a old"]);
+        let work = staged(&root, &mut staging, &["a", "x/b", &last]);
+        assert!(staging.commit(&work).unwrap_err().message.contains(&last));
+        assert_eq!(shown(&root.base.join("lake")), ["a old"]);
     }
 }
 
-/// What a killed job leaves after this many steps: recording its intent is the first, and each move is one more.
-fn killed_after(steps: usize, version: u32) -> Root {
+#[test]
+fn a_crash_after_any_step_leaves_the_old_state_or_the_new() {
     let root = Root::with_files(&["lake/a"]);
-    let (lake, moves) = (root.base.join("lake"), [("_towada/jobs/dead/0", "a"), ("_towada/jobs/dead/1", "x/b")]);
-    moves.iter().for_each(|(staged, _)| write(&lake.join(staged), "new"));
-    if steps > 0 {
-        write(
-            &lake.join("_towada/jobs/dead/intent.json"),
-            &serde_json::json!({ "version": version, "moves": moves }).to_string(),
-        );
-        fs::create_dir(lake.join("x")).unwrap();
+    let folder = root.base.join("lake");
+    Script::new(&root.lake).create("t").insert("t", 1).commit();
+
+    let states = Arc::new(Mutex::new(Vec::new()));
+    let (seen, watched) = (states.clone(), folder.clone());
+    let lake =
+        Lake::open(&folder, Vec::new()).unwrap().with_probe(move || seen.lock().unwrap().push(contents(&watched)));
+    let mut script = Script::new(&lake).truncate("t").insert("t", 2).create("u").insert("u", 3);
+    script.files = staged(&root, &mut script.staging, &["a", "x/b"]).files;
+    script.commit();
+
+    let mut outcomes = Vec::new();
+    for state in states.lock().unwrap().iter() {
+        let copy = tempfile::tempdir().unwrap();
+        for (name, text) in state {
+            text.as_ref().map_or_else(
+                || fs::create_dir_all(copy.path().join(name)).unwrap(),
+                |text| write(&copy.path().join(name), text),
+            );
+        }
+        let lake = Lake::open(copy.path(), Vec::new()).unwrap();
+        lake.recover().unwrap();
+        let text = |name: &str| fs::read_to_string(copy.path().join(name)).unwrap_or_default();
+        let mirrored = copy.path().join("_towada/tables/master/dbo/t/_delta_log").read_dir().unwrap().count();
+        outcomes.push(format!(
+            "{} {} {:?} {:?} {mirrored}",
+            text("a"),
+            text("x/b"),
+            files_of(&lake, "t"),
+            files_of(&lake, "u")
+        ));
+        Script::new(&lake).insert("t", 4).commit();
+        assert!(!copy.path().join("_towada/jobs").exists());
     }
-    moves
-        .iter()
-        .take(steps.saturating_sub(1))
-        .for_each(|(staged, target)| fs::rename(lake.join(staged), lake.join(target)).unwrap());
-    root
-}
-
-#[test]
-fn a_crash_at_any_step_leaves_all_or_none() {
-    for steps in 0..=3 {
-        let root = killed_after(steps, 1);
-        root.lake.recover().unwrap();
-        drop(root.lake.stage().unwrap());
-        assert_eq!(contents(&root), if steps == 0 { &["a old"][..] } else { &["a new", "x/b new"] }, "{steps}");
-    }
-}
-
-#[test]
-fn a_newer_format_is_refused_and_left_alone() {
-    let root = killed_after(1, 2);
-    assert!(root.lake.recover().unwrap_err().message.contains("version 2"));
-    assert_eq!(contents(&root).len(), 5);
-}
-
-#[test]
-fn recovery_leaves_a_running_job_alone() {
-    let root = Root::with_files(&[]);
-    let mut staging = root.lake.stage().unwrap();
-    let files = staged(&root, &mut staging, &["a"]);
-    root.lake.recover().unwrap();
-    staging.commit(&files).unwrap();
-    assert_eq!(contents(&root), ["a new"]);
+    assert!(outcomes.len() > 10);
+    outcomes.dedup();
+    assert_eq!(outcomes, ["old  [1] [] 1", "new new [2] [3] 2"]);
 }

@@ -1,5 +1,6 @@
 mod commit;
 mod file_sets;
+mod tables;
 
 use std::path::{Path, PathBuf};
 

@@ -49,7 +49,7 @@ struct Verdict {
 
 impl Check {
     pub(super) fn execute(self) -> Result<(), Stop> {
-        let session = self.session.open()?;
+        let session = self.session.open(None)?;
         let mut verdicts = Vec::new();
         for path in &self.paths {
             for (path, language) in scripts_in(path, self.language)? {

@@ -27,7 +27,7 @@ struct Placed {
 
 impl Explain {
     pub(super) fn execute(self) -> Result<(), Stop> {
-        let (session, script) = (self.session.open()?, self.script.read()?);
+        let (session, script) = (self.session.open(None)?, self.script.read()?);
         let steps = describe(&compile(&session, &script)?, &towada_lake::spell_value);
         let steps: Vec<Placed> = steps
             .into_iter()

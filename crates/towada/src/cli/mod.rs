@@ -130,12 +130,15 @@ fn compile(session: &Session, script: &Script) -> Result<Job, Stop> {
 
 #[derive(Args)]
 struct SessionArgs {
-    /// The folder that every path in a script lies under
-    #[arg(long, value_name = "DIR", env = "TOWADA_ROOT", default_value = ".")]
+    /// The folder, or the s3://, abfss:// or gs:// URL, that holds the catalog and every path in a script
+    #[arg(long, value_name = "DIR_OR_URL", env = "TOWADA_ROOT", default_value = ".")]
     root: PathBuf,
     /// Where paths with a prefix such as adl://account.azuredatalakestore.net/ lie
-    #[arg(long = "mount", value_name = "PREFIX=DIR", value_parser = pair)]
+    #[arg(long = "mount", value_name = "PREFIX=DIR_OR_URL", value_parser = pair)]
     mounts: Vec<(String, String)>,
+    /// The current database [default: master]
+    #[arg(short, long, value_name = "NAME")]
+    database: Option<String>,
     /// A value for DECLARE EXTERNAL @NAME
     #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = pair)]
     parameters: Vec<(String, String)>,
@@ -151,9 +154,16 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl SessionArgs {
-    fn open(self) -> Result<Session, Stop> {
+    fn open(self, temp_dir: Option<PathBuf>) -> Result<Session, Stop> {
         let mounts = self.mounts.into_iter().map(|(prefix, folder)| Mount { prefix, folder: folder.into() }).collect();
-        Session::open(Options { root: self.root, mounts, time_zone: self.time_zone, parameters: self.parameters })
-            .map_err(Stop::Usage)
+        Session::open(Options {
+            root: self.root,
+            mounts,
+            time_zone: self.time_zone,
+            parameters: self.parameters,
+            database: self.database,
+            temp_dir,
+        })
+        .map_err(Stop::Usage)
     }
 }

@@ -30,14 +30,15 @@ impl Run {
     pub(super) fn execute(self) -> Result<(), Stop> {
         let start = Instant::now();
         let resources = self.resources.resolve()?;
-        let (session, monitor) = (Arc::new(self.session.open()?), Arc::<Monitor>::default());
+        let (session, monitor) =
+            (Arc::new(self.session.open(Some(resources.temp_dir.clone()))?), Arc::<Monitor>::default());
         stop_on_signals(session.clone(), monitor.clone())
             .map_err(|error| Diagnostic::io("listen for", "signals", &error))?;
         let script = self.script.read()?;
         session.lake().recover()?;
         let job = compile(&session, &script)?;
 
-        let outcome = progress::while_showing(&monitor, || session.run(&job, &resources, &monitor));
+        let outcome = progress::while_showing(&monitor, || session.run(&script, job, &resources, &monitor));
         while monitor.cancelled.load(Ordering::Relaxed) {
             // The thread that heard the signal ends the process.
             std::thread::park();

@@ -44,36 +44,46 @@ fn sorted_sections(text: &str) -> Vec<(String, String)> {
             (None, None) => {}
         }
     }
-    sections.sort();
+    sections.sort_by(|a, b| a.0.cmp(&b.0));
     sections
 }
 
 /// The expectations that this run would meet.
 fn outcome(given: &str, expected: &str, variant: &[&str]) -> String {
     let (sandbox, sections) = (Sandbox::new(), sorted_sections(given));
-    let mut args = vec!["run", "job.usql"];
+    let mut runs: Vec<Vec<&str>> = Vec::new();
     for (name, body) in &sections {
         match name.strip_prefix("escaped ") {
             Some(name) => sandbox.write(name, unescape(body)),
-            None if name == "run" => args = body.lines().collect(),
+            None if name == "run" => runs.push(body.lines().collect()),
             None => sandbox.write(name, body),
         }
     }
-    if args[0] == "run" && !args.contains(&"--threads") && !args.contains(&"--memory") {
-        args.extend(variant);
+    if runs.is_empty() {
+        runs.push(vec!["run", "job.usql"]);
     }
     let before = sandbox.files();
-    let output = sandbox.run(&args);
+    let (mut stdout, mut stderr, mut statuses) = (Vec::new(), Vec::new(), Vec::new());
+    for mut args in runs {
+        if args[0] == "run" && !args.contains(&"--threads") && !args.contains(&"--memory") {
+            args.extend(variant);
+        }
+        let output = sandbox.run(&args);
+        stdout.extend(output.stdout);
+        stderr.extend(output.stderr);
+        statuses.push(output.status.code().map_or_else(|| output.status.to_string(), |code| code.to_string()));
+    }
 
-    let mut outcome = String::new();
-    let status = output.status.code().map_or_else(|| output.status.to_string(), |code| code.to_string());
-    let status = if output.status.success() { Vec::new() } else { format!("{status}\n").into_bytes() };
-    let streams = [("stdout", output.stdout), ("stderr", output.stderr), ("status", status)];
+    let status = if statuses.iter().all(|status| status == "0") { String::new() } else { statuses.join(" ") + "\n" };
+    let streams = [("stdout", stdout), ("stderr", stderr), ("status", status.into_bytes())];
     let streams =
         streams.into_iter().filter(|stream| !stream.1.is_empty()).map(|(name, bytes)| (name.to_owned(), bytes));
-    for (name, bytes) in
-        sandbox.files().into_iter().filter(|(name, bytes)| before.get(name) != Some(bytes)).chain(streams)
-    {
+    let is_stored =
+        |name: &str| name.contains("_towada/log/") || name.contains("_towada/tables/") || name.starts_with("scratch/");
+    let written =
+        sandbox.files().into_iter().filter(|(name, bytes)| before.get(name) != Some(bytes) && !is_stored(name));
+    let mut outcome = String::new();
+    for (name, bytes) in written.chain(streams) {
         let as_text = std::str::from_utf8(&bytes)
             .ok()
             .filter(|text| (text.is_empty() || text.ends_with('\n')) && !text.contains('\0'));

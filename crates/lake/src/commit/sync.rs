@@ -4,14 +4,13 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-/// Asks the system to begin writing a file out from an offset on, so that the sync at commit finds little left to do.
+/// Asks the system to begin writing a file out in a range, so that the sync at commit finds little left to do.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-pub fn start_writeback(mut file: &File, from: u64) {
+pub fn start_writeback(file: &File, written: std::ops::Range<u64>) {
     /// Starts a write for each whole stretch of this size, which keeps the disk's requests large.
     const STRETCH: u64 = 4 << 20;
-    let end = io::Seek::stream_position(&mut file).unwrap_or(from);
-    let (from, end) = (from - from % STRETCH, end - end % STRETCH);
+    let (from, end) = (written.start / STRETCH * STRETCH, written.end / STRETCH * STRETCH);
     if from < end {
         let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
         // SAFETY: the call takes no pointers, and `file` keeps the descriptor open. A failure shows again at the sync.
@@ -20,7 +19,7 @@ pub fn start_writeback(mut file: &File, from: u64) {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn start_writeback(_: &File, _: u64) {}
+pub fn start_writeback(_: &File, _: std::ops::Range<u64>) {}
 
 /// Makes files or folders durable. Gives the index of the one that failed.
 pub(crate) fn sync_all(paths: &[&Path]) -> Result<(), (usize, io::Error)> {
