@@ -38,7 +38,7 @@ pub fn compile(source: &str, options: &Options, host: &dyn Host) -> Compiled {
     if diagnostics.iter().any(Diagnostic::is_error) {
         return Compiled { job: None, diagnostics };
     }
-    let (job, found) = script::lower(&statements, options, host);
+    let (job, found) = script::lower(source, &statements, options, host);
     diagnostics.extend(found);
     Compiled { job: (!diagnostics.iter().any(Diagnostic::is_error)).then_some(job), diagnostics }
 }

@@ -41,6 +41,8 @@ pub(crate) trait Environment {
     fn aggregate(&self, call: &ast::Aggregate, span: Span) -> Result<Expr>;
     /// `FILE.function(path)`.
     fn file_property(&self, function: &Name, path: &str) -> Result<Expr>;
+    /// `PARTITION.EXISTS(table, values)`.
+    fn partition_exists(&self, table: &ast::Path, values: &[ast::Expr], span: Span) -> Result<Expr>;
     /// Whether `==` compares the contents of `byte[]`, as a join does.
     fn compares_bytes(&self) -> bool;
 }
@@ -207,7 +209,9 @@ impl<'e> Binder<'e> {
             }
             ExprKind::Default(ty) => self.type_of(ty).and_then(|ty| ty.default_value(span)),
             ExprKind::Aggregate(call) => self.environment.aggregate(call, span).map(Typed::of),
-            ExprKind::PartitionExists(table, _) => Err(crate::script::absent_object("table", table)),
+            ExprKind::PartitionExists(table, values) => {
+                self.environment.partition_exists(table, values, span).map(Typed::of)
+            }
             ExprKind::Foreign(construct) => Err(needs_dotnet(construct)),
             ExprKind::Lambda(_) => Err(Diagnostic::error("a lambda has no type of its own")
                 .help("cast it to a `Func<...>`, or declare it as one")),

@@ -47,7 +47,7 @@ impl Compiler<'_> {
             QueryKind::Sample(sample) => self.sample(sample, span),
             QueryKind::Joined(source) => self.source(source).and_then(|joined| joined.rowset(span)),
             QueryKind::Operator(operator) => self.user_operator(operator, span),
-            QueryKind::External { source, .. } => Err(absent_object("data source", source)),
+            QueryKind::External { source, .. } => Err(absent_object("data source", source, source.span)),
         };
         node.map_err(|error| error.at(span))
     }

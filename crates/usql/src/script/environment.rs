@@ -5,7 +5,7 @@ use towada_ir::{Diagnostic, Expr, Result, Settings, Span};
 use super::{Compiler, already_reported};
 use crate::csharp::{Binder, Environment, Imports, Typed, is_known_root};
 use crate::query::{Calls, Scope};
-use crate::syntax::ast::{Aggregate, Name};
+use crate::syntax::ast::{self, Aggregate, Name, Path};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Names<'c> {
@@ -80,6 +80,10 @@ impl Environment for Names<'_> {
 
     fn file_property(&self, function: &Name, path: &str) -> Result<Expr> {
         self.compiler.file_property(function, path)
+    }
+
+    fn partition_exists(&self, table: &Path, values: &[ast::Expr], span: Span) -> Result<Expr> {
+        self.compiler.partition_exists(table, values, span)
     }
 
     fn compares_bytes(&self) -> bool {

@@ -1,16 +1,20 @@
 //! Runs a script's statements in order, at compile time, and builds its job as it goes.
 
+mod assembly;
 mod catalog;
 mod environment;
 mod report;
 mod routine;
+mod sources;
 mod system;
 mod variable;
 
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 pub(crate) use catalog::absent_object;
+use catalog::{Body, Home};
 pub(crate) use environment::Names;
 use foldhash::{HashMap, HashSet};
 pub(crate) use report::{Report, already_reported, suggesting};
@@ -19,20 +23,25 @@ use variable::Binding;
 
 use crate::Options;
 use crate::csharp::{Imports, Ty};
-use crate::syntax::ast::{Definition, Expr, Name, Query, QueryKind, Statement, StatementKind};
+use crate::syntax::ast::{Action, Creation, Expr, Name, Query, QueryKind, Statement, StatementKind};
 
-pub(crate) fn lower(statements: &[Statement], options: &Options, host: &dyn Host) -> (Job, Vec<Diagnostic>) {
-    let user_names = catalog::declared_names(options.code_behind.as_deref().unwrap_or_default());
-    let frame =
-        Frame { imports: Imports { user_code: !user_names.is_empty(), ..Imports::default() }, ..Frame::default() };
+pub(crate) fn lower(
+    source: &str,
+    statements: &[Statement],
+    options: &Options,
+    host: &dyn Host,
+) -> (Job, Vec<Diagnostic>) {
+    let user_names = assembly::declared_names(options.code_behind.as_deref().unwrap_or_default());
+    let mut frame = Frame::new(Home::new(options.database.as_deref()), 0);
+    frame.imports.user_code = !user_names.is_empty();
     let mut compiler = Compiler {
         options,
         host,
         job: Job::default(),
-        report: Report::default(),
+        report: Report::new(source),
         frame,
-        definitions: HashMap::default(),
-        created: HashSet::default(),
+        catalog: catalog::State::default(),
+        assemblies: HashSet::default(),
         user_names,
         switches: system::Switches::new(),
         expansion: routine::Expansion::default(),
@@ -54,10 +63,9 @@ pub(crate) struct Compiler<'a> {
     pub(crate) job: Job,
     pub(crate) report: Report,
     frame: Frame,
-    /// The functions, procedures, packages, views and table types that the script defines.
-    definitions: HashMap<Arc<str>, Arc<Definition>>,
-    /// The other catalog objects that the script creates, by kind and name.
-    created: HashSet<(&'static str, Arc<str>)>,
+    catalog: catalog::State,
+    /// Those that the script creates.
+    assemblies: HashSet<Arc<str>>,
     /// The namespaces and types of the code-behind.
     user_names: HashSet<Arc<str>>,
     switches: system::Switches,
@@ -70,15 +78,23 @@ pub(crate) struct Compiler<'a> {
 }
 
 /// The names of the script, or of one call of a body.
-#[derive(Default)]
 struct Frame {
     variables: HashMap<Arc<str>, Binding>,
-    /// The variables that a package exports.
-    exports: Vec<Arc<str>>,
+    /// The functions, procedures, views and table types from `DECLARE`, shared with the calls of those.
+    definitions: Rc<RefCell<HashMap<Arc<str>, Body>>>,
+    /// The variables that are exported, if this is a package.
+    exports: Option<Vec<Arc<str>>>,
     imports: Imports,
+    home: Home,
     /// How many calls enclose this one.
     depth: usize,
-    in_function: bool,
+}
+
+impl Frame {
+    fn new(home: Home, depth: usize) -> Self {
+        let (variables, definitions, imports) = Default::default();
+        Self { variables, definitions, exports: None, imports, home, depth }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,6 +108,9 @@ impl Compiler<'_> {
         for statement in statements {
             if self.report.is_stopped() {
                 return Flow::Return;
+            }
+            if self.frame.depth == 0 {
+                self.report.sources.call.set(statement.span);
             }
             match self.statement(statement) {
                 Ok(Flow::Next) => {}
@@ -107,11 +126,6 @@ impl Compiler<'_> {
 
     fn statement(&mut self, statement: &Statement) -> Result<Flow> {
         match &statement.kind {
-            StatementKind::Output(_) | StatementKind::Catalog(_) | StatementKind::Call(_) if self.frame.in_function => {
-                return Err(
-                    Diagnostic::error("a function cannot write, or change the catalog").help("make it a procedure")
-                );
-            }
             StatementKind::Assign(targets, query) => self.assign(targets, query)?,
             StatementKind::Declare(declare) => self.declare(declare)?,
             StatementKind::Define(name, definition) => self.define(name, definition)?,
@@ -133,8 +147,8 @@ impl Compiler<'_> {
                 }
             }
             StatementKind::Set(name, value) => self.set(name, value)?,
-            StatementKind::UseDatabase(name) => self.enter("DATABASE", "master", name)?,
-            StatementKind::UseSchema(name) => self.enter("SCHEMA", "dbo", name)?,
+            StatementKind::UseDatabase(name) => self.use_database(name)?,
+            StatementKind::UseSchema(name) => self.use_schema(name)?,
             StatementKind::Using { alias: Some(alias), target } => {
                 self.frame.imports.aliases.insert(alias.text.clone(), target.clone());
             }
@@ -148,7 +162,7 @@ impl Compiler<'_> {
             StatementKind::Reference { system, assembly, .. } => self.reference(assembly, *system)?,
             StatementKind::Deploy(paths) => paths.iter().try_for_each(|path| self.deploy(path))?,
             StatementKind::Import(call, alias) => self.import(call, alias.as_ref())?,
-            StatementKind::Catalog(catalog) => self.catalog(catalog, statement.span)?,
+            StatementKind::Catalog(catalog) => self.catalog_statement(catalog, statement.span)?,
         }
         Ok(Flow::Next)
     }
@@ -185,8 +199,13 @@ impl Compiler<'_> {
             StatementKind::Declare(declare) => {
                 self.frame.variables.entry(declare.name.text.clone()).or_insert(Binding::Failed);
             }
-            StatementKind::Define(name, definition) => {
-                self.definitions.entry(name.text.clone()).or_insert_with(|| definition.clone());
+            StatementKind::Define(name, definition) => _ = self.remember(name, definition),
+            StatementKind::Catalog(statement) => {
+                if let Action::Create(Creation::Table(_) | Creation::ExternalTable { .. } | Creation::Definition(_)) =
+                    statement.action
+                {
+                    self.spoil_object(&statement.name);
+                }
             }
             StatementKind::If(arms, otherwise) => {
                 arms.iter().flat_map(|arm| &arm.1).chain(otherwise).for_each(|inner| self.spoil(inner));

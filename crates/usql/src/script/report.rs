@@ -5,6 +5,8 @@ use std::cell::{Cell, RefCell};
 use foldhash::HashSet;
 use towada_ir::{Cause, Diagnostic, Result, Span};
 
+use super::sources::Sources;
+
 /// How many diagnostics of one severity and cause are kept. Each cause has its own allowance, so none is crowded out.
 const MOST_PER_CAUSE: usize = 100;
 
@@ -21,8 +23,8 @@ pub(crate) fn suggesting(error: Diagnostic, near: Option<&str>) -> Diagnostic {
     Diagnostic { help: near.map(|near| format!("did you mean `{near}`?")), ..error }
 }
 
-#[derive(Default)]
 pub(crate) struct Report {
+    pub(super) sources: Sources,
     diagnostics: RefCell<Vec<Diagnostic>>,
     /// A body is bound once for each call, and would repeat its faults.
     seen: RefCell<HashSet<(Option<Span>, String)>>,
@@ -33,6 +35,11 @@ pub(crate) struct Report {
 }
 
 impl Report {
+    pub(super) fn new(script: &str) -> Self {
+        let (diagnostics, seen, errors, guessing, stopped) = Default::default();
+        Self { sources: Sources::new(script), diagnostics, seen, errors, guessing, stopped }
+    }
+
     pub(crate) fn add(&self, diagnostic: Diagnostic) {
         let is_fault = diagnostic.is_error() && diagnostic.cause == Cause::Fault;
         if self.is_stopped() || (is_fault && (diagnostic.message.is_empty() || self.guessing.get())) {
@@ -45,7 +52,7 @@ impl Report {
         let is_full = alike.count() >= MOST_PER_CAUSE;
         self.stopped.set((is_full && is_fault) || self.errors.get() >= MOST_ERRORS);
         if !is_full && self.seen.borrow_mut().insert((diagnostic.span, diagnostic.message.clone())) {
-            kept.push(diagnostic);
+            kept.push(self.sources.in_script(diagnostic));
         }
     }
 
@@ -54,6 +61,12 @@ impl Report {
         self.guessing.set(false);
         self.add(error);
         self.stopped.set(true);
+    }
+
+    /// The same, for an error that has no place: it is put at the statement or call that is being compiled.
+    pub(super) fn fatal(&self, error: Diagnostic) -> Diagnostic {
+        self.stop(error.at(self.sources.call.get()));
+        already_reported()
     }
 
     /// Runs `bind` only to learn what the script needs or what is unsupported in it.

@@ -3,15 +3,23 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
+use towada_ir::catalog::CodeKind;
 use towada_ir::{Column, Diagnostic, NodeId, Result, Span, closest, limits};
 
+use super::catalog::{Body, check_body, code_noun};
 use super::variable::Binding;
-use super::{Compiler, Frame, absent_object, already_reported, suggesting};
+use super::{Compiler, Frame, already_reported, suggesting};
 use crate::csharp::{Ty, converted};
+use crate::query::check_names;
 use crate::syntax::ast::{
-    self, Call, ColumnDefinition, DeclaredType, Definition, ExprKind, Name, Parameter, Path, Routine, SuffixKind,
-    TypeKind,
+    self, Call, ColumnDefinition, DeclaredType, Definition, ExprKind, Name, Path, Routine, SuffixKind, TypeKind,
 };
+
+/// What a parameter or a result takes.
+enum Shape {
+    Scalar(Ty),
+    Rows(Vec<Column>),
+}
 
 /// What has been inlined so far.
 #[derive(Default)]
@@ -65,109 +73,146 @@ impl Compiler<'_> {
     }
 
     pub(super) fn define(&mut self, name: &Name, definition: &Arc<Definition>) -> Result<()> {
-        let known = self.definitions.entry(name.text.clone()).or_insert_with(|| definition.clone());
-        if Arc::ptr_eq(known, definition) {
-            Ok(())
-        } else {
-            Err(Diagnostic::error(format!("{name} is already declared")).at(name.span))
+        if !self.remember(name, definition) {
+            return Err(Diagnostic::error(format!("{name} is already declared")).at(name.span));
         }
+        check_body(definition)
     }
 
-    /// `kind` is what the script takes the name for.
-    fn definition(&self, name: &Path, kind: &'static str) -> Result<Arc<Definition>> {
-        match self.definitions.get(&name.last().text) {
-            Some(definition) => Ok(definition.clone()),
-            None if name.is_variable() => {
-                let near = closest(&name.last().text, self.definitions.keys().map(|name| &**name));
-                let error = Diagnostic::error(format!("there is no {kind} {name}")).at(name.span);
-                Err(suggesting(error, near))
-            }
-            None => Err(absent_object(kind, name)),
-        }
+    /// Whether the name was free, or already this definition's, as when a body that declares it is called again.
+    pub(super) fn remember(&self, name: &Name, definition: &Arc<Definition>) -> bool {
+        let body = Body { definition: definition.clone(), home: self.frame.home.clone(), in_catalog: false };
+        let mut definitions = self.frame.definitions.borrow_mut();
+        Arc::ptr_eq(&definitions.entry(name.text.clone()).or_insert(body).definition, definition)
+    }
+
+    /// What `DECLARE` has given this name. `kind` is what the script takes it for.
+    fn declared(&self, name: &Path, kind: &str) -> Result<Body> {
+        let definitions = self.frame.definitions.borrow();
+        definitions.get(&name.last().text).cloned().ok_or_else(|| {
+            let near = closest(&name.last().text, definitions.keys().map(|name| &**name));
+            suggesting(Diagnostic::error(format!("there is no {kind} {name}")).at(name.span), near)
+        })
+    }
+
+    fn body(&self, name: &Path, kind: CodeKind) -> Result<Body> {
+        if name.is_variable() { self.declared(name, code_noun(kind)) } else { self.stored_body(name, kind) }
     }
 
     /// A rowset variable, a view or a table.
     pub(crate) fn named_rowset(&mut self, name: &Path) -> Result<NodeId> {
+        if !name.is_variable() {
+            return self.stored_rowset(name);
+        }
         let last = name.last();
-        let definition = self.definitions.get(&last.text).filter(|_| !self.frame.variables.contains_key(&last.text));
-        match definition.cloned().as_deref() {
-            Some(Definition::View(query)) => {
-                self.within(
-                    &limits::VIEW_DEPTH,
-                    self.expansion.views + 1,
-                    format_args!("the view {name} nests too deeply"),
-                    name.span,
-                )?;
-                self.spend(Cost { calls: 1, bytes: query.span.range().len(), depth: 0 }, name.span)?;
-                self.expansion.views += 1;
-                let frame = Frame { depth: self.frame.depth.max(1), ..self.callee() };
-                let (rowset, _) = self.in_frame(frame, |compiler| compiler.query(query));
-                self.expansion.views -= 1;
-                rowset
-            }
-            Some(_) => Err(misused(name, "a table or a view")),
-            None if name.is_variable() => self.rowset_variable(last),
-            None => Err(self.absent_table(name)),
+        let declared = self.frame.definitions.borrow().get(&last.text).cloned();
+        match declared.filter(|_| !self.frame.variables.contains_key(&last.text)) {
+            Some(body) => self.view(&body, name),
+            None => self.rowset_variable(last),
         }
     }
 
+    pub(super) fn view(&mut self, body: &Body, name: &Path) -> Result<NodeId> {
+        let Definition::View(query) = &*body.definition else { return Err(misused(name, "a table or a view")) };
+        let too_deep = format_args!("the view {name} nests too deeply");
+        self.within(&limits::VIEW_DEPTH, self.expansion.views + 1, too_deep, name.span)?;
+        self.spend(Cost { calls: 1, bytes: query.span.range().len(), depth: 0 }, name.span)?;
+        self.expansion.views += 1;
+        let frame = Frame { depth: self.frame.depth.max(1), ..self.callee(body) };
+        let rowset = self.inline(query.span, name.span, |this| this.in_frame(frame, |this| this.query(query)).0);
+        self.expansion.views -= 1;
+        rowset
+    }
+
     pub(crate) fn call_function(&mut self, call: &Call) -> Result<Vec<NodeId>> {
-        let definition = self.definition(&call.name, "function")?;
-        let Definition::Function(routine) = &*definition else { return Err(misused(&call.name, "a function")) };
-        let frame = Frame { in_function: true, ..self.arguments(routine, call)? };
-        let results = |compiler: &mut Self| {
-            compiler.run(&routine.body);
-            let result = |(name, ty): &(Name, Option<DeclaredType>)| {
-                if compiler.report.is_stopped() {
-                    return Err(already_reported());
-                }
-                let node = compiler
-                    .rowset_variable(name)
-                    .map_err(|error| error.help("a function's result is the last value that it gives this name"))?;
-                match ty.as_ref().map(|ty| compiler.table_type(ty)).transpose()? {
-                    Some(Some(columns)) => compiler.conformed(node, &columns, name.span),
-                    Some(None) => Err(Diagnostic::error("a function returns a table type").at(name.span)),
-                    None => Ok(node),
-                }
-            };
-            routine.results.iter().map(result).collect()
+        let body = self.body(&call.name, CodeKind::Function)?;
+        let Definition::Function(routine) = &*body.definition else { return Err(misused(&call.name, "a function")) };
+        self.inline(routine.span, call.span, |this| {
+            let frame = this.arguments(&body, routine, call)?;
+            this.in_frame(frame, |this| this.results(routine)).0
+        })
+    }
+
+    fn results(&mut self, function: &Routine) -> Result<Vec<NodeId>> {
+        // The types are named outside the body, so a `USE` in it does not bear on them.
+        let shapes = function.results.iter().map(|(_, ty)| ty.as_ref().map(|ty| self.shape(ty)).transpose());
+        let shapes: Vec<_> = shapes.collect();
+        self.run(&function.body);
+        let result = |((name, _), shape): (&(Name, _), Result<Option<Shape>>)| {
+            if self.report.is_stopped() {
+                return Err(already_reported());
+            }
+            let node = self
+                .rowset_variable(name)
+                .map_err(|error| error.help("a function's result is the last value that it gives this name"))?;
+            match shape? {
+                Some(Shape::Rows(columns)) => self.conformed(node, &columns, name.span),
+                Some(Shape::Scalar(_)) => Err(Diagnostic::error("a function returns a table type").at(name.span)),
+                None => Ok(node),
+            }
         };
-        self.in_frame(frame, results).0
+        function.results.iter().zip(shapes).map(result).collect()
     }
 
     pub(super) fn call_procedure(&mut self, call: &Call) -> Result<()> {
-        let definition = self.definition(&call.name, "procedure")?;
-        let Definition::Procedure(routine) = &*definition else { return Err(misused(&call.name, "a procedure")) };
-        let frame = self.arguments(routine, call)?;
-        self.in_frame(frame, |compiler| compiler.run(&routine.body));
-        Ok(())
+        let body = self.body(&call.name, CodeKind::Procedure)?;
+        let Definition::Procedure(routine) = &*body.definition else { return Err(misused(&call.name, "a procedure")) };
+        self.inline(routine.span, call.span, |this| {
+            let frame = this.arguments(&body, routine, call)?;
+            this.in_frame(frame, |this| this.run(&routine.body));
+            Ok(())
+        })
     }
 
     /// Makes a package's variables visible as `alias.@name`.
     pub(super) fn import(&mut self, call: &Call, alias: Option<&Name>) -> Result<()> {
         let alias = alias.unwrap_or(call.name.last());
         // A package may export assemblies. Until it has been read, its variables are unknown too.
-        self.frame.imports.user_code = true;
+        let had_user_code = std::mem::replace(&mut self.frame.imports.user_code, true);
         self.frame.variables.insert(alias.text.clone(), Binding::Failed);
-        let definition = self.definition(&call.name, "package")?;
-        let Definition::Package(routine) = &*definition else { return Err(misused(&call.name, "a package")) };
-        let frame = self.arguments(routine, call)?;
-        let (_, package) = self.in_frame(frame, |compiler| compiler.run(&routine.body));
-        let exported = package
-            .exports
-            .iter()
-            .filter_map(|name| Some((format!("{alias}.{name}").into(), package.variables.get(name)?.clone())));
-        self.frame.variables.extend(exported);
-        self.frame.variables.remove(&alias.text);
-        Ok(())
+        let body = self.body(&call.name, CodeKind::Package)?;
+        let Definition::Package(routine) = &*body.definition else { return Err(misused(&call.name, "a package")) };
+        self.inline(routine.span, call.span, |this| {
+            let frame = Frame { exports: Some(Vec::new()), ..this.arguments(&body, routine, call)? };
+            let (_, mut package) = this.in_frame(frame, |this| this.run(&routine.body));
+            for name in package.exports.unwrap_or_default() {
+                let Some(mut binding) = package.variables.remove(&name) else { continue };
+                if let (Binding::Delegate(value, _), false) = (&mut binding, this.report.sources.is_stored(call.span)) {
+                    this.report.sources.move_expr(&mut value.expr);
+                }
+                this.frame.variables.insert(format!("{alias}.{name}").into(), binding);
+            }
+            this.frame.variables.remove(&alias.text);
+            this.frame.imports.user_code = had_user_code || package.imports.user_code;
+            Ok(())
+        })
+    }
+
+    /// Compiles one use of the text at `body`. If that is a stored text, all that comes of it points to the `call`.
+    fn inline<T>(&mut self, body: Span, call: Span, compile: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let sources = &self.report.sources;
+        if sources.is_stored(call) || !sources.is_stored(body) {
+            return compile(self);
+        }
+        let (outer, nodes, outputs) = (sources.call.replace(call), self.job.nodes.len(), self.job.outputs.len());
+        let result = compile(self);
+        let (result, sources) = (self.report.note(result, call), &self.report.sources);
+        self.job.nodes[nodes..].iter_mut().for_each(|node| sources.move_node(node));
+        self.job.outputs[outputs..].iter_mut().for_each(|output| sources.move_output(output));
+        sources.call.set(outer);
+        result
     }
 
     pub(super) fn is_from_absent_package(&self, name: &Name) -> bool {
         name.text.split_once(".@").is_some_and(|(package, _)| self.frame.variables.contains_key(package))
     }
 
-    fn callee(&self) -> Frame {
-        Frame { imports: self.frame.imports.clone(), depth: self.frame.depth + 1, ..Frame::default() }
+    fn callee(&self, body: &Body) -> Frame {
+        let frame = Frame::new(body.home.clone(), self.frame.depth + 1);
+        if body.in_catalog {
+            return frame;
+        }
+        Frame { imports: self.frame.imports.clone(), definitions: self.frame.definitions.clone(), ..frame }
     }
 
     /// Runs `body` in `frame`, and gives the frame back.
@@ -178,8 +223,8 @@ impl Compiler<'_> {
     }
 
     /// The frame of a call, with its parameters bound.
-    fn arguments(&mut self, routine: &Routine, call: &Call) -> Result<Frame> {
-        let mut frame = self.callee();
+    fn arguments(&mut self, body: &Body, routine: &Routine, call: &Call) -> Result<Frame> {
+        let mut frame = self.callee(body);
         self.within(
             &limits::FUNCTION_DEPTH,
             frame.depth,
@@ -193,14 +238,17 @@ impl Compiler<'_> {
             return Err(Diagnostic::error(message).at(call.span));
         }
         for (index, parameter) in routine.parameters.iter().enumerate() {
+            let shape;
+            (shape, frame) = self.in_frame(frame, |this| this.shape(&parameter.ty));
+            let shape = shape?;
             let binding = match (call.arguments.get(index).and_then(Option::as_ref), &parameter.default) {
                 (Some(ast::Argument { name: Some(name), .. }), _) => {
                     return Err(Diagnostic::error("these arguments go by position, not by name").at(name.span));
                 }
-                (Some(argument), _) => self.argument(parameter, &argument.value)?,
+                (Some(argument), _) => self.argument(&shape, &argument.value)?,
                 (None, Some(default)) => {
                     let binding;
-                    (binding, frame) = self.in_frame(frame, |compiler| compiler.argument(parameter, default));
+                    (binding, frame) = self.in_frame(frame, |this| this.argument(&shape, default));
                     binding?
                 }
                 (None, None) => {
@@ -214,12 +262,12 @@ impl Compiler<'_> {
         Ok(frame)
     }
 
-    fn argument(&mut self, parameter: &Parameter, value: &ast::Expr) -> Result<Binding> {
-        match (self.table_type(&parameter.ty)?, &parameter.ty) {
-            (None, DeclaredType::Named(ty)) => self.binding(value, Some(&self.imports().resolve(ty)?), false),
-            (columns, _) => {
+    fn argument(&mut self, shape: &Shape, value: &ast::Expr) -> Result<Binding> {
+        match shape {
+            Shape::Scalar(ty) => self.binding(value, Some(ty), false),
+            Shape::Rows(columns) => {
                 let node = self.rowset_argument(value)?;
-                self.conformed(node, &columns.unwrap_or_default(), value.span).map(Binding::Rowset)
+                self.conformed(node, columns, value.span).map(Binding::Rowset)
             }
         }
     }
@@ -254,30 +302,37 @@ impl Compiler<'_> {
         }
     }
 
-    /// The columns of a declared type, unless it is a scalar one.
-    fn table_type(&self, ty: &DeclaredType) -> Result<Option<Vec<Column>>> {
-        match ty {
-            DeclaredType::Table(columns) => self.columns(columns).map(Some),
-            DeclaredType::Named(named) => match &named.kind {
-                TypeKind::Named(path, arguments) if arguments.is_empty() => {
-                    let is_defined = path.is_variable() || self.definitions.contains_key(&path.last().text);
-                    let is_absent = !self.imports().user_code
-                        && self.imports().resolve(named).is_err_and(|error| error.help.is_none());
-                    (is_defined || is_absent).then(|| self.named_table_type(path)).transpose()
-                }
-                _ => Ok(None),
-            },
+    /// A name that is no column's type may be a table type's, even if the library has it too, as it has `Match`.
+    fn shape(&self, ty: &DeclaredType) -> Result<Shape> {
+        let named = match ty {
+            DeclaredType::Table(columns) => return self.columns(columns).map(Shape::Rows),
+            DeclaredType::Named(named) => named,
+        };
+        let scalar = self.imports().resolve(named);
+        if let TypeKind::Named(path, arguments) = &named.kind
+            && arguments.is_empty()
+            && !matches!(scalar, Ok(Ty::Scalar(_)))
+        {
+            let is_absent = !self.imports().user_code && scalar.as_ref().is_err_and(|error| error.help.is_none());
+            if path.is_variable() || is_absent || self.is_stored_type(path)? {
+                return self.named_table_type(path).map(Shape::Rows);
+            }
         }
+        scalar.map(Shape::Scalar)
     }
 
     pub(crate) fn named_table_type(&self, name: &Path) -> Result<Vec<Column>> {
-        match &*self.definition(name, "table type")? {
+        if !name.is_variable() {
+            return self.stored_type(name);
+        }
+        match &*self.declared(name, "table type")?.definition {
             Definition::TableType(columns) => self.columns(columns),
             _ => Err(misused(name, "a table type")),
         }
     }
 
     pub(super) fn columns(&self, columns: &[ColumnDefinition]) -> Result<Vec<Column>> {
+        check_names(columns.iter().map(|column| (&column.name.text, column.name.span)))?;
         columns.iter().map(|column| self.column(&column.name, &column.ty)).collect()
     }
 

@@ -135,7 +135,7 @@ fn since_epoch(time: SystemTime) -> i128 {
 }
 
 /// The UTC `DateTime` that is nearest to this many nanoseconds after 1970.
-fn utc(nanos: i128) -> Value {
+pub(super) fn utc(nanos: i128) -> Value {
     const UNIX_EPOCH_TICKS: i128 = 621_355_968_000_000_000;
     const MAX_TICKS: i128 = 3_155_378_975_999_999_999;
     Value::Int((UNIX_EPOCH_TICKS + nanos / 100).clamp(0, MAX_TICKS) as i64 | 1 << 62)

@@ -22,7 +22,8 @@ impl Compiler<'_> {
     pub(super) fn declare(&mut self, declare: &Declare) -> Result<()> {
         let Declare { name, value, .. } = declare;
         if declare.export {
-            self.frame.exports.push(name.text.clone());
+            let outside = || Diagnostic::error("EXPORT belongs in a package").help("write DECLARE");
+            self.frame.exports.as_mut().ok_or_else(outside)?.push(name.text.clone());
         }
         if self.frame.variables.contains_key(&name.text) {
             let error = Diagnostic::error(format!("{name} is already declared")).at(name.span);

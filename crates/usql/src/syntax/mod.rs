@@ -5,4 +5,5 @@ mod lexer;
 mod literal;
 mod parser;
 
+pub(crate) use parser::parse_from;
 pub use parser::{parse, parse_expression};

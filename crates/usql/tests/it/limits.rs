@@ -11,16 +11,16 @@ fn selecting(item: &str) -> String {
     format!("{INPUT} @r = SELECT {item} AS y FROM @t; {OUTPUT}")
 }
 
-fn joined(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
+pub(crate) fn joined(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
     (0..count).map(item).collect::<Vec<_>>().join(separator)
 }
 
-fn job(source: &str) -> Job {
+pub(crate) fn job(source: &str) -> Job {
     let compiled = compile(source);
     compiled.job.unwrap_or_else(|| panic!("{:?}", compiled.diagnostics))
 }
 
-fn assert_refused(source: &str, word: &str) {
+pub(crate) fn assert_refused(source: &str, word: &str) {
     let errors = compile(source).diagnostics;
     assert!(matches!(&errors[..], [only] if only.message.contains(word) && only.span.is_some()), "{errors:?}");
 }

@@ -1,20 +1,33 @@
 //! Tests of the front end alone. What a job computes is tested end to end, in the `towada` crate.
 
+mod catalog;
 mod limits;
 mod mutation;
 mod programs;
 
+use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
+use towada_ir::catalog::Catalog;
 use towada_ir::{FileInfo, Host, Result};
 use towada_usql::{Compiled, Options};
 
-/// A lake with every file whose path does not say `absent`.
-struct Lake;
+/// A lake with this catalog, and every file whose path does not say `absent`.
+struct Lake(Arc<Catalog>);
+
+static STORED: LazyLock<Lake> = LazyLock::new(|| {
+    let compiled =
+        towada_usql::compile(include_str!("../programs/stored.usql"), &Options::default(), &Lake(Arc::default()));
+    let mut catalog = Catalog::default();
+    for change in compiled.job.unwrap_or_else(|| panic!("{:?}", compiled.diagnostics)).changes {
+        catalog.apply(&change, 0).unwrap();
+    }
+    Lake(Arc::new(catalog))
+});
 
 impl Host for Lake {
-    fn catalog(&self) -> Result<std::sync::Arc<towada_ir::catalog::Catalog>> {
-        Ok(Default::default())
+    fn catalog(&self) -> Result<Arc<Catalog>> {
+        Ok(self.0.clone())
     }
 
     fn file(&self, path: &str) -> Result<Option<FileInfo>> {
@@ -24,7 +37,7 @@ impl Host for Lake {
 }
 
 fn compile(source: &str) -> Compiled {
-    towada_usql::compile(source, &Options::default(), &Lake)
+    towada_usql::compile(source, &Options::default(), &*STORED)
 }
 
 /// Runs a test with the stack that the compiler is promised.

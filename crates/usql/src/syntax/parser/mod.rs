@@ -22,10 +22,15 @@ const MAX_ERRORS: usize = 100;
 
 /// The statements that parse, and a diagnostic for each that does not.
 pub fn parse(source: &str) -> (Vec<Statement>, Vec<Diagnostic>) {
-    if source.len() > limits::SCRIPT_SIZE.max {
+    parse_from(source, 0)
+}
+
+/// The same for the text from `start` on, with spans that count from the beginning of `source`.
+pub(crate) fn parse_from(source: &str, start: usize) -> (Vec<Statement>, Vec<Diagnostic>) {
+    if source.len() - start > limits::SCRIPT_SIZE.max {
         return (Vec::new(), vec![limits::SCRIPT_SIZE.exceeded("this script is too long").at(Span::default())]);
     }
-    let mut parser = Parser::new(source);
+    let mut parser = Parser { token: token_at(source, start), ..Parser::new(source) };
     let statements = parser.statements(&[]);
     (statements, parser.diagnostics)
 }
