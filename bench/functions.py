@@ -17,6 +17,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
+
 from bench import data_folder
 
 # Each column's C# type, DuckDB type, and making from the search log and the tweets.

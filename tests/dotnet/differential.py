@@ -74,6 +74,12 @@ def judge(dotnet: Path, folder: Path, expressions: list[str], rows: list[list[st
     return verdicts
 
 
+def same(verdict: Verdict, ours: str | None, theirs: str | None) -> bool:
+    """Two texts of one real can differ in their seventeenth digit, since .NET 10 and Framework round a tie differently."""
+    is_real = (verdict.type or "").rstrip("?") in ("float", "double")
+    return ours == theirs or (is_real and ours is not None and theirs is not None and float(ours) == float(theirs))
+
+
 @dataclass
 class Towada:
     binary: Path
@@ -112,7 +118,7 @@ class Towada:
         for number, verdict in enumerate(group):
             lines = (root / f"{number}.json").read_bytes().splitlines()
             ours = {record["id"]: record.get(f"v{number}") for record in map(json.loads, lines)}
-            for row in [row for row, value in verdict.values.items() if ours.get(row, "no row") != value][:1]:
+            for row in [row for row, value in verdict.values.items() if not same(verdict, ours.get(row, "no row"), value)][:1]:
                 yield f"{verdict.expression}\n    with {self.describe(verdict, row)}\n    .NET {verdict.values[row]!r}, towada {ours.get(row)!r}"
         # A TimeSpan cannot be a column.
         typed = [verdict for verdict in group if verdict.type != "TimeSpan"]
@@ -147,7 +153,8 @@ def main() -> None:
         towada = Towada(args.bin.resolve(), Path(name), rows)
         working = [verdict for verdict in verdicts if verdict.values]
         checks = [towada.check_values(working[start:start + GROUP]) for start in range(0, len(working), GROUP)]
-        faults = [fault for found in pool.map(list, [*checks, *map(towada.check_failure, verdicts)]) for fault in found]
+        checks += map(towada.check_failure, verdicts)
+        faults = [fault for found in pool.map(lambda check: [*check], checks) for fault in found]
     values, exceptions = sum(len(verdict.values) for verdict in verdicts), sum(len(set(verdict.exceptions.values())) for verdict in verdicts)
     rejected = sum(verdict.type is None for verdict in verdicts)
     print(*faults, f"seed {args.seed}: {len(verdicts)} expressions, {values} values, {exceptions} exceptions, {rejected} compile errors; "

@@ -105,6 +105,7 @@ TEMPLATES = {name: words(text) for name, text in {
         (<bool> ? <int> : <int>) ¦ (<int?> ?? <int>) ¦ (<int?>).Value ¦ (<int?>).GetValueOrDefault() ¦ ((int)<long>) ¦ ((int)<decimal>)
         checked((int)<double>) ¦ Convert.ToInt32(<double>) ¦ Convert.ToInt32(<decimal>) ¦ Math.Abs(<int>) ¦ Math.Max(<int>, <int>)
         Math.Sign(<double>) ¦ int.Parse(num) ¦ int.Parse(num, <styles>) ¦ Convert.ToInt32(num) ¦ <string>.Length ¦ (<char> + 0)
+        ((int)<string>[<small>])
         <string>.IndexOf(<char>) ¦ <string>.IndexOf(<char>, <small>) ¦ <string>.IndexOf(<char>, <small>, <small>)
         <string>.LastIndexOf(<char>) ¦ <string>.LastIndexOf(<char>, <small>) ¦ <string>.IndexOfAny(new[] { <char>, '@' })
         <string>.IndexOf(<needle>, <ordinal>) ¦ <string>.IndexOf(<needle>, <small>, <ordinal>) ¦ <word>.IndexOf(<word>)
@@ -154,7 +155,7 @@ TEMPLATES = {name: words(text) for name, text in {
         Regex.IsMatch(<string>, <pattern>, <regex options>) ¦ <match>.Success ¦ <match>.Groups[<small>].Success
     ''',
     "bool?": "(<bool?> <bitwise> <bool?>) ¦ (<bool> <bitwise> <bool?>) ¦ (!<bool?>) ¦ (s?.Contains(w))",
-    "char": "<string>[<small>] ¦ char.ToUpper(<char>) ¦ char.ToLowerInvariant(<char>) ¦ ((char)('a' + k)) ¦ w.LastOrDefault()",
+    "char": "<word>[<small>] ¦ char.ToUpper(<char>) ¦ char.ToLowerInvariant(<char>) ¦ ((char)('a' + k)) ¦ w.LastOrDefault()",
     "string": r'''
         (<string> + <printable>) ¦ (<printable> + "|" + <string>) ¦ (<bool> ? <string> : <string>) ¦ (<string> ?? <word>) ¦ (s?.Trim())
         <string>.Substring(<small>) ¦ <string>.Substring(<small>, <small>) ¦ <string>.Remove(<small>, <small>) ¦ <string>.Insert(<small>, <word>)
@@ -209,7 +210,7 @@ TEMPLATES = {name: words(text) for name, text in {
     "mixed": '''
         (<number> <arithmetic> <number>) ¦ checked(<exact> <arithmetic> <exact>) ¦ (<number> <comparison> <number>) ¦ (<number> <bitwise> <number>)
         (<number> << <number>) ¦ (-<number>) ¦ (~<number>) ¦ (<bool> ? <number> : <number>) ¦ (n ?? <number>) ¦ ((<integer type>)<exact>)
-        checked((<integer type>)<number>) ¦ ((float)<number>) ¦ Convert.To<convert>(<number>) ¦ Convert.To<convert>(num) ¦ Math.Max(<number>, by)
+        checked((<integer type>)<number>) ¦ ((float)<number>) ¦ Convert.To<convert>(<number>) ¦ Convert.To<convert>(num) ¦ Math.Max(<number>, m)
         <integer type>.Parse(num) ¦ Convert.ToInt32(num ?? "1", <base>) ¦ Convert.ToByte(num + "1", <base>) ¦ Convert.ToInt64(num + "0", <base>)
     ''',
     "match": "Regex.Match(<string>, <pattern>) ¦ Regex.Match(s, <pattern>, <regex options>) ¦ new Regex(<pattern>).Match(s)",
