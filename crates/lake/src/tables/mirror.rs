@@ -53,3 +53,27 @@ impl MirrorVersion {
         std::iter::once(info).chain(self.0).map(|action| format!("{action}\n")).collect::<String>().into_bytes()
     }
 }
+
+fn delta_type(ty: &Type) -> Value {
+    json!(match &ty.kind {
+        Kind::Bool => "boolean",
+        Kind::I8 => "byte",
+        Kind::U8 | Kind::I16 => "short",
+        Kind::U16 | Kind::I32 => "integer",
+        Kind::U32 | Kind::I64 | Kind::TimeSpan => "long",
+        Kind::U64 => "decimal(20,0)",
+        Kind::F32 => "float",
+        Kind::F64 => "double",
+        Kind::Decimal => "decimal(38,9)",
+        Kind::Char | Kind::String | Kind::Guid => "string",
+        Kind::Bytes => "binary",
+        Kind::DateTime => "timestamp",
+        Kind::Array(item) => return json!({ "type": "array", "elementType": delta_type(item), "containsNull": true }),
+        Kind::Map(key, value) =>
+            return json!({ "type": "map", "keyType": delta_type(key), "valueType": delta_type(value), "valueContainsNull": true }),
+        Kind::Struct(fields) => {
+            let field = |field: &towada_ir::Column| json!({ "name": field.name, "type": delta_type(&field.ty), "nullable": true, "metadata": {} });
+            return json!({ "type": "struct", "fields": fields.iter().map(field).collect::<Vec<_>>() });
+        }
+    })
+}
