@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use rustix::process::{Resource, getrlimit};
 use towada_ir::{Diagnostic, NodeId, Settings};
 
 use crate::Resources;
@@ -65,7 +66,10 @@ impl Runtime {
     pub(crate) fn new(settings: &Settings, resources: &Resources, monitor: Arc<Monitor>) -> Self {
         const LEAST_TASK_MEMORY: usize = 4 << 20;
         let for_tasks = resources.memory / 2;
-        let threads = resources.threads.min(for_tasks / LEAST_TASK_MEMORY).max(1);
+        // A task has an input and an output open, and the rest of the process needs some too.
+        let descriptors = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize);
+        let threads =
+            resources.threads.min(for_tasks / LEAST_TASK_MEMORY).min(descriptors.saturating_sub(32) / 2).max(1);
         Self {
             settings: settings.clone(),
             threads,
