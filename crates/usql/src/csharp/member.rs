@@ -83,9 +83,32 @@ impl Binder<'_> {
                     return Ok((Operand::Value(Typed::string(&named.text, named.span)), 1));
                 }
             }
+            (_, SuffixKind::Member(..), Some(Suffix { kind: SuffixKind::Member(..), .. })) => {
+                if let Some((found, taken)) = self.qualified_column(name, suffixes)? {
+                    return value(found, taken);
+                }
+            }
             _ => {}
         }
         Ok((self.operand(head)?, 0))
+    }
+
+    /// The column of `schema.table.column` or `database.schema.table.column`, and how many suffixes name it.
+    fn qualified_column(&self, first: &Name, suffixes: &[Suffix]) -> Result<Option<(Expr, usize)>> {
+        let members = suffixes.iter().take(3).map_while(|suffix| match &suffix.kind {
+            SuffixKind::Member(name, _) => Some(name),
+            _ => None,
+        });
+        let names: Vec<Name> = std::iter::once(first).chain(members).cloned().collect();
+        for (taken, column) in names.iter().enumerate().skip(2) {
+            let table = Name::joined(&names[..taken]);
+            if self.environment.is_rowset(&table.text) {
+                let found = self.environment.column(Some(&table), column)?;
+                let found = found.ok_or_else(|| self.environment.unknown_column(Some(&table), column))?;
+                return Ok(Some((Expr { span: first.span.to(column.span), ..found }, taken)));
+            }
+        }
+        Ok(None)
     }
 
     fn link(&mut self, operand: Operand, link: Link<'_>, start: Span) -> Result<Operand> {

@@ -216,6 +216,7 @@ impl<'e> Binder<'e> {
             ExprKind::Lambda(_) => Err(Diagnostic::error("a lambda has no type of its own")
                 .help("cast it to a `Func<...>`, or declare it as one")),
             ExprKind::List(_) => Err(Diagnostic::error("a list in braces needs a type").help("write `new[] { ... }`")),
+            ExprKind::DefaultArgument => Err(Diagnostic::error("a C# method does not take DEFAULT")),
             ExprKind::Out(..) => Err(Diagnostic::error("`out` marks an argument of a method")),
         };
         value.map(name::Operand::Value).map_err(|error| error.at(span))

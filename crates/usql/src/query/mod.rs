@@ -209,10 +209,14 @@ impl Names<'_> {
     }
 }
 
-/// The names that qualify a rowset's columns: its alias, then its own name.
+/// The names that qualify a rowset's columns: its alias, then each ending of its own name, such as `dbo.T` and `T`.
 pub(crate) fn rowset_names(query: &Query, alias: Option<&Alias>) -> Vec<Name> {
-    let own = if let QueryKind::Named(path) = &query.kind { Some(path.last()) } else { None };
-    alias.map(|alias| &alias.name).into_iter().chain(own).cloned().collect()
+    let parts = if let QueryKind::Named(path) = &query.kind { &path.parts[..] } else { &[] };
+    alias
+        .map(|alias| alias.name.clone())
+        .into_iter()
+        .chain((0..parts.len()).map(|at| Name::joined(&parts[at..])))
+        .collect()
 }
 
 /// Checks that the columns of a rowset are distinctly named, and not too many.

@@ -84,6 +84,8 @@ struct Frame {
     definitions: Rc<RefCell<HashMap<Arc<str>, Body>>>,
     /// The variables that are exported, if this is a package.
     exports: Option<Vec<Arc<str>>>,
+    /// The names of the results, if this is a function.
+    results: Vec<Arc<str>>,
     imports: Imports,
     home: Home,
     /// How many calls enclose this one.
@@ -92,8 +94,8 @@ struct Frame {
 
 impl Frame {
     fn new(home: Home, depth: usize) -> Self {
-        let (variables, definitions, imports) = Default::default();
-        Self { variables, definitions, exports: None, imports, home, depth }
+        let (variables, definitions, results, imports) = Default::default();
+        Self { variables, definitions, exports: None, results, imports, home, depth }
     }
 }
 
@@ -178,9 +180,14 @@ impl Compiler<'_> {
         }
         for (name, node) in targets.iter().zip(rowsets) {
             if matches!(self.frame.variables.get(&name.text), Some(Binding::Scalar(_) | Binding::Delegate(..))) {
-                return Err(
-                    Diagnostic::error(format!("{name} is a scalar variable, which cannot change")).at(name.span)
-                );
+                if !self.frame.results.contains(&name.text) {
+                    let error = Diagnostic::error(format!("{name} is a scalar variable, which cannot change"));
+                    return Err(error.at(name.span));
+                }
+                // The service allowed this until 2018.
+                let warning =
+                    Diagnostic::warning(format!("the result {name} hides the scalar of that name from here on"));
+                self.report.add(warning.at(name.span).help("rename one of them"));
             }
             self.frame.variables.insert(name.text.clone(), Binding::Rowset(node));
             if self.frame.depth == 0 && targets.len() == 1 {

@@ -137,6 +137,7 @@ impl Compiler<'_> {
         // The types are named outside the body, so a `USE` in it does not bear on them.
         let shapes = function.results.iter().map(|(_, ty)| ty.as_ref().map(|ty| self.shape(ty)).transpose());
         let shapes: Vec<_> = shapes.collect();
+        self.frame.results = function.results.iter().map(|result| result.0.text.clone()).collect();
         self.run(&function.body);
         let result = |((name, _), shape): (&(Name, _), Result<Option<Shape>>)| {
             if self.report.is_stopped() {
@@ -241,7 +242,9 @@ impl Compiler<'_> {
             let shape;
             (shape, frame) = self.in_frame(frame, |this| this.shape(&parameter.ty));
             let shape = shape?;
-            let binding = match (call.arguments.get(index).and_then(Option::as_ref), &parameter.default) {
+            let given =
+                call.arguments.get(index).filter(|given| !matches!(given.value.kind, ExprKind::DefaultArgument));
+            let binding = match (given, &parameter.default) {
                 (Some(ast::Argument { name: Some(name), .. }), _) => {
                     return Err(Diagnostic::error("these arguments go by position, not by name").at(name.span));
                 }
@@ -284,11 +287,7 @@ impl Compiler<'_> {
             && let Some(name) =
                 path(&ast::Expr { kind: ExprKind::Postfix(head.clone(), members.to_vec()), span: value.span })
         {
-            return self.single_result(&Call {
-                name,
-                arguments: arguments.iter().cloned().map(Some).collect(),
-                span: value.span,
-            });
+            return self.single_result(&Call { name, arguments: arguments.clone(), span: value.span });
         }
         Err(Diagnostic::error("this argument must be a rowset").at(value.span))
     }

@@ -127,16 +127,22 @@ impl Compiler<'_> {
     /// A variable that is neither declared nor a misspelling is a parameter which the user has yet to supply.
     fn undeclared(&self, name: &Name) -> Diagnostic {
         let message = format!("{name} is not declared");
+        let export = format!(".{name}");
+        if let Some(qualified) = self.frame.variables.keys().filter(|known| known.ends_with(&export)).min() {
+            return Diagnostic::error(message).help(format!("a package's variable needs its alias: `{qualified}`"));
+        }
         match self.similar_variable(name, |binding| !matches!(binding, Binding::Rowset(_))) {
-            Some(near) if near.eq_ignore_ascii_case(&name.text) => {
+            Some(near) if is_slip(&name.text, near) => {
                 Diagnostic::error(message).help(format!("did you mean `{near}`?"))
             }
             _ if self.frame.depth > 0 => {
                 Diagnostic::error(message).help("a body sees only its own parameters and variables")
             }
-            Some(near) => Diagnostic::needs("a parameter", message).help(format!("did you mean `{near}`?")),
-            None => Diagnostic::needs("a parameter", message)
-                .help(format!("declare it, or give it with `-p {}=VALUE`", &name.text[1..])),
+            near => {
+                let other = near.map(|near| format!("did you mean `{near}`? If not, ")).unwrap_or_default();
+                let cure = format!("{other}declare it, or give it with `-p {}=VALUE`", &name.text[1..]);
+                Diagnostic::needs("a parameter", message).help(cure)
+            }
         }
     }
 
@@ -158,4 +164,13 @@ impl Compiler<'_> {
         };
         Err(error.at(name.span))
     }
+}
+
+/// Whether `name` is one keystroke from `near`, and not its sibling, as `@path2` and `@pathB` are of `@path1`.
+fn is_slip(name: &str, near: &str) -> bool {
+    let [name, near] = [name, near].map(str::to_lowercase);
+    let stem = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+    let head = |name: &str| name.char_indices().next_back().map(|(last, _)| name[..last].to_owned());
+    let are_siblings = stem(&name) == stem(&near) || head(&name) == head(&near);
+    name == near || (near.len() > "@out".len() && !are_siblings && strsim::osa_distance(&name, &near) == 1)
 }

@@ -52,6 +52,8 @@ pub enum ExprKind {
     Aggregate(Box<Aggregate>),
     /// `PARTITION.EXISTS(table, values)`.
     PartitionExists(Path, Vec<Expr>),
+    /// `DEFAULT`, as an argument.
+    DefaultArgument,
     /// Well-formed C# that only .NET can run, and what to call it.
     Foreign(&'static str),
 }

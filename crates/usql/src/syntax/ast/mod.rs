@@ -28,6 +28,14 @@ pub struct Path {
     pub span: Span,
 }
 
+impl Name {
+    /// One name of these parts, with dots between them.
+    pub fn joined(parts: &[Name]) -> Name {
+        let text = parts.iter().map(|part| &*part.text).collect::<Vec<_>>().join(".");
+        Name { text: text.into(), span: parts[0].span.to(parts[parts.len() - 1].span) }
+    }
+}
+
 impl Path {
     pub fn last(&self) -> &Name {
         self.parts.last().expect("a path is never empty")
@@ -52,6 +60,6 @@ impl fmt::Display for Name {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.parts.iter().map(|part| &*part.text).collect::<Vec<_>>().join("."))
+        Name::joined(&self.parts).fmt(f)
     }
 }

@@ -36,7 +36,7 @@ pub enum QueryKind {
 #[derive(Clone, Debug)]
 pub struct Call {
     pub name: Path,
-    pub arguments: Vec<Option<Argument>>,
+    pub arguments: Vec<Argument>,
     pub span: Span,
 }
 

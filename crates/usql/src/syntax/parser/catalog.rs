@@ -169,7 +169,8 @@ impl Parser<'_> {
     fn layout(&mut self, layout: &mut Layout) -> Result<()> {
         loop {
             let (keyword, start) = (self.text(), self.token.span);
-            if !self.eat_any(&["PARTITIONED", "DISTRIBUTED", "DISTRIBUTE", "CLUSTERED", "CLUSTER"]) {
+            let keyword = if keyword == "PARTITION" { "PARTITIONED" } else { keyword };
+            if !self.eat_any(&["PARTITIONED", "PARTITION", "DISTRIBUTED", "DISTRIBUTE", "CLUSTERED", "CLUSTER"]) {
                 return Ok(());
             }
             self.eat("BY");
@@ -215,7 +216,10 @@ impl Parser<'_> {
             return Err(self.expected("`ADD`, `DROP` or `REBUILD`"));
         }
         *conditional = self.existence_test()?;
-        match (adds, self.eat("COLUMN")) {
+        if !self.at_any(&["COLUMN", "PARTITION"]) && self.at_name() {
+            self.removed_spelling(self.previous, if adds { "ADD COLUMN" } else { "DROP COLUMN" });
+        }
+        match (adds, self.eat("COLUMN") || !self.at("PARTITION")) {
             (true, true) => self.list(Self::column_definition).map(Alteration::AddColumns),
             (false, true) => self.list(Self::name).map(Alteration::DropColumns),
             (true, false) => self.list(Self::partition).map(Alteration::AddPartitions),

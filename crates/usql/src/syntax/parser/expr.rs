@@ -1,5 +1,6 @@
 //! Operators, from the loosest to the tightest.
 
+use towada_ir::catalog::DEFAULT_SCHEMA;
 use towada_ir::{Arithmetic, Comparison, Result, Span};
 
 use super::Parser;
@@ -213,6 +214,9 @@ impl Parser<'_> {
         loop {
             let start = self.token.span;
             let kind = match self.text() {
+                "." if self.next_text() == "." => {
+                    SuffixKind::Member(Name { text: DEFAULT_SCHEMA.into(), span: self.bump() }, Vec::new())
+                }
                 "." => {
                     self.bump();
                     let is_export = self.token.kind == TokenKind::Variable;
@@ -246,6 +250,8 @@ impl Parser<'_> {
                 Err(_) => ExprKind::Foreign("an `out` argument that is a field"),
             };
             self.node(kind, start)
+        } else if self.eat("DEFAULT") {
+            self.node(ExprKind::DefaultArgument, start)
         } else if self.eat_any(&["ref", "in"]) {
             self.expression()?;
             self.node(ExprKind::Foreign("a `ref` argument"), start)

@@ -12,6 +12,7 @@ mod statement;
 mod types;
 mod words;
 
+use towada_ir::catalog::DEFAULT_SCHEMA;
 use towada_ir::{Diagnostic, Result, Span, excerpt, limits};
 
 use super::ast::{Expr, Name, Path, Statement};
@@ -264,7 +265,7 @@ impl<'s> Parser<'s> {
         while self.at(".") && self.next_text() != "*" {
             self.bump();
             if self.at(".") {
-                path.parts.push(Name { text: "dbo".into(), span: self.bump() });
+                path.parts.push(Name { text: DEFAULT_SCHEMA.into(), span: self.bump() });
             }
             path.parts.push(self.member_name()?);
         }

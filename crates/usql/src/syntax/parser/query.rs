@@ -135,7 +135,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn call(&mut self, name: Path) -> Result<Call> {
-        let arguments = self.optional_tuple(|p| if p.eat("DEFAULT") { Ok(None) } else { p.argument().map(Some) })?;
+        let arguments = self.optional_tuple(Self::argument)?;
         Ok(Call { span: self.since(name.span), name, arguments })
     }
 

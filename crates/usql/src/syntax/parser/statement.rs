@@ -85,7 +85,7 @@ impl Parser<'_> {
             }
             "DECLARE" | "EXPORT" => {
                 let (external, constant) = (self.eat("EXTERNAL"), self.eat("CONST"));
-                let name = self.variable()?;
+                let name = self.declared_variable()?;
                 let ty = if self.at("=") { None } else { Some(self.type_name()?) };
                 self.expect("=")?;
                 let value = self.initialiser()?;
@@ -128,6 +128,14 @@ impl Parser<'_> {
             }
             _ => StatementKind::Return,
         })
+    }
+
+    fn declared_variable(&mut self) -> Result<Name> {
+        if self.token.kind != TokenKind::SystemVariable {
+            return self.variable();
+        }
+        self.removed_spelling(self.token.span, &self.text()[1..]);
+        Ok(self.token_as_name())
     }
 
     fn branches(&mut self) -> Result<StatementKind> {
