@@ -39,19 +39,25 @@ pub(crate) struct OpenFile {
     pub(crate) listed: InputFile,
     pub(crate) handle: Handle,
     fingerprint: Option<u64>,
+    may_grow: bool,
 }
 
 impl OpenFile {
     pub(crate) fn open(listed: &InputFile, fingerprints: &Fingerprints) -> Result<Self> {
-        let handle = Handle::open(&listed.location, &listed.status)
-            .map_err(|error| Diagnostic::io("read", &listed.name, &error))?;
-        let mut file = Self { listed: listed.clone(), handle, fingerprint: None };
+        let mut file = Self { may_grow: true, ..Self::open_exact(listed)? };
         if listed.status.length > SMALL_FILE && listed.status.tag.is_none() {
             let fingerprint = file.take_fingerprint()?;
             let mut known = fingerprints.0.lock().unwrap_or_else(PoisonError::into_inner);
             file.fingerprint = Some(*known.entry(listed.location.clone()).or_insert(fingerprint));
         }
         Ok(file)
+    }
+
+    /// For a file that cannot grow and stay valid, so that no sample of it is needed.
+    pub(crate) fn open_exact(listed: &InputFile) -> Result<Self> {
+        let handle = Handle::open(&listed.location, &listed.status)
+            .map_err(|error| Diagnostic::io("read", &listed.name, &error))?;
+        Ok(Self { listed: listed.clone(), handle, fingerprint: None, may_grow: false })
     }
 
     /// Fills the buffer from bytes that lie inside the listed length.
@@ -88,7 +94,9 @@ impl OpenFile {
             std::cmp::Ordering::Equal => now.modified == self.listed.status.modified,
             std::cmp::Ordering::Greater => {
                 let replaced = now.created != now.modified && now.created > self.listed.status.modified;
-                !replaced && (self.fingerprint.is_none() || self.fingerprint == Some(self.take_fingerprint()?))
+                self.may_grow
+                    && !replaced
+                    && (self.fingerprint.is_none() || self.fingerprint == Some(self.take_fingerprint()?))
             }
         };
         if unchanged { Ok(()) } else { Err(self.changed()) }

@@ -5,8 +5,8 @@
 
 #[allow(dead_code, unused_imports)]
 mod columnar;
+mod description;
 mod encoder;
-#[allow(dead_code)]
 mod file;
 mod instructions;
 mod orc;
@@ -15,9 +15,11 @@ mod reader;
 mod text;
 
 pub use columnar::order;
+pub use description::{Description, LeafDescription, describe};
 pub use encoder::{Encoder, Note};
 pub use file::InputFile;
 pub use instructions::InstructionSet;
+pub use parquet::delta_type;
 pub use reader::{Batch, ReadCounts, ReadError, ReadPlan, Reader};
 
 use towada_ir::{CodePage, Diagnostic, Result, Settings};

@@ -1,65 +1,63 @@
-//! Parquet files, which are refused by name.
+//! Parquet, and the files of tables, which are Parquet with a few rules more.
+//!
+//! The `parquet` crate supplies bloom filters, and is the reference in tests. The rest is ours, because that crate
+//! writes a row group only at a known place in a file, decodes the page indexes of all columns or none, and recurses
+//! without limit into a schema.
 
-use std::ops::Range;
-use std::sync::Arc;
+mod bits;
+mod codec;
+mod delta;
+mod metadata;
+mod read;
+mod schema;
+mod table;
+mod thrift;
+mod write;
 
-use arrow_array::ArrayRef;
-use towada_ir::{Bounds, Column, ColumnarOutput, Diagnostic, Result};
+pub(crate) use read::{ParquetPlan, ParquetReader, describe};
+pub use table::delta_type;
+use towada_ir::Diagnostic;
+pub(crate) use write::ParquetEncoder;
 
-use crate::columnar::Request;
-use crate::encoder::GroupEncoder;
-use crate::{Batch, InputFile, Note, ReadCounts};
+const MAGIC: &[u8; 4] = b"PAR1";
 
-pub(crate) struct ParquetPlan {
-    pub(crate) request: Request,
+type Result<T, E = Flaw> = std::result::Result<T, E>;
+
+/// Why some part of a file cannot be read.
+#[derive(Debug)]
+enum Flaw {
+    /// A clause that says what is wrong.
+    Corrupt(&'static str),
+    /// Corrupt too, unless more can be fetched.
+    EndsEarly,
+    /// A limit, or a feature that towada lacks. The file is yet to be named.
+    Refused(Box<Diagnostic>),
+    /// A failure that names the file already.
+    Failed(Box<Diagnostic>),
 }
 
-pub(crate) enum ParquetReader {}
-
-pub(crate) enum ParquetEncoder {}
-
-impl ParquetPlan {
-    pub(crate) fn new(request: Request) -> Self {
-        Self { request }
+impl Flaw {
+    fn refused(refusal: Diagnostic) -> Self {
+        Flaw::Refused(Box::new(refusal))
     }
 
-    pub(crate) fn open(self: &Arc<Self>, _: &InputFile, _: Range<u64>) -> Result<ParquetReader> {
-        Err(Diagnostic::unsupported("Parquet"))
-    }
-}
-
-impl ParquetReader {
-    pub(crate) fn next_batch(&mut self) -> Result<Option<Batch>> {
-        match *self {}
-    }
-
-    pub(crate) fn counts(&self) -> ReadCounts {
-        match *self {}
+    /// `place` is a file, or a column of one.
+    fn at(self, place: &str) -> Diagnostic {
+        match self {
+            Flaw::Corrupt(problem) => Diagnostic::error(format!("{place} is corrupt: {problem}")),
+            Flaw::EndsEarly => Flaw::Corrupt("its data ends early").at(place),
+            Flaw::Refused(refusal) => Diagnostic { message: format!("{place}: {}", refusal.message), ..*refusal },
+            Flaw::Failed(failure) => *failure,
+        }
     }
 }
 
-impl ParquetEncoder {
-    pub(crate) fn new(_: Option<&ColumnarOutput>, _: &[Column], _path: &str) -> Result<Self> {
-        Err(Diagnostic::unsupported("Parquet"))
+impl From<Diagnostic> for Flaw {
+    fn from(failure: Diagnostic) -> Self {
+        Flaw::Failed(Box::new(failure))
     }
 }
 
-impl GroupEncoder for ParquetEncoder {
-    fn header(&self, _: &mut Vec<u8>) {}
-
-    fn encode(&mut self, _: &[ArrayRef], _: usize, _: &mut Vec<u8>) -> Result<()> {
-        match *self {}
-    }
-
-    fn held_bytes(&self) -> usize {
-        match *self {}
-    }
-
-    fn flush(&mut self, _: &mut Vec<u8>) -> Result<Vec<Note>> {
-        match *self {}
-    }
-
-    fn footer(&mut self, _: &[Note], _: &mut Vec<u8>) -> Result<Vec<Bounds>> {
-        match *self {}
-    }
+fn ensure(holds: bool, problem: &'static str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Flaw::Corrupt(problem)) }
 }
