@@ -1,6 +1,6 @@
 //! `INSERT`: fits a source to a table's columns, and its rows to the partitions that exist.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use towada_ir::{Column, Diagnostic, Expr, JoinKind, NodeId, Op, Result, Span, Value};
 
 use super::table::{Target, named_columns};
@@ -120,8 +120,9 @@ fn filled_columns(target: &Target, insert: &Insert, span: Span) -> Result<Vec<us
         return Ok((0..columns.len()).filter(|column| !labelled.contains(column)).collect());
     }
     let (mut filled, mut taken) = (Vec::new(), labelled.iter().copied().collect::<HashSet<_>>());
+    let places: HashMap<_, _> = columns.iter().map(|column| &column.name).zip(0..).collect();
     for name in &insert.columns {
-        let column = target.position(name)?;
+        let column = places.get(&name.text).map_or_else(|| target.position(name), |place| Ok(*place))?;
         if !taken.insert(column) {
             let why = if labelled.contains(&column) { "takes its value from PARTITION" } else { "is listed twice" };
             return Err(Diagnostic::error(format!("`{name}` {why}")).at(name.span).help("leave it out of the list"));
