@@ -7,7 +7,7 @@ use datafusion_execution::async_try_stream;
 use futures::StreamExt;
 use serde::{Deserialize, Serialize};
 use towada_formats::{ReadError, ReadPlan};
-use towada_ir::{Diagnostic, NodeId, Scan, ScanColumn, Settings, Value};
+use towada_ir::{Diagnostic, NodeId, Scan, ScanColumn, ScanSource, Settings, Value};
 
 use super::Batches;
 use super::listing::{ScanFile, ScanFiles};
@@ -87,9 +87,11 @@ impl FileRanges {
     }
 
     fn plan(&self, settings: &Settings) -> Result<Arc<ReadPlan>> {
+        let is_one_file =
+            matches!(&self.scan.source, ScanSource::Paths(paths) if paths.len() == 1 && paths[0].plain().is_some());
         let build = || {
-            ReadPlan::new(&self.scan.format, &self.scan.fields, &self.wanted_fields(), settings)
-                .map(|plan| Arc::new(plan.with_predicate(self.scan.predicate.as_ref())))
+            let plan = ReadPlan::new(&self.scan.format, &self.scan.fields, &self.wanted_fields(), settings)?;
+            Ok(Arc::new(plan.with_predicate(self.scan.predicate.as_ref()).with_one_file(is_one_file)))
         };
         Ok(self.plan.get_or_init(build).clone()?)
     }
