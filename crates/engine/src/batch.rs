@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::ByteViewType;
+use arrow_array::types::{ByteViewType, UInt32Type};
 use arrow_array::{
-    Array, ArrayRef, GenericByteViewArray, ListArray, NullArray, RecordBatch, RecordBatchOptions, StructArray,
-    UInt32Array, new_null_array,
+    Array, ArrayRef, DictionaryArray, GenericByteViewArray, ListArray, NullArray, RecordBatch, RecordBatchOptions,
+    StructArray, UInt32Array, new_null_array,
 };
 use arrow_buffer::{BooleanBuffer, OffsetBuffer};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
@@ -17,6 +17,10 @@ use crate::failure::Result;
 
 /// The most rows that an operator emits at once.
 pub(crate) const BATCH_ROWS: usize = 8192;
+
+const SLICE_BYTES: usize = 4 << 20;
+/// About what copying one item of a list takes.
+const ITEM_BYTES: usize = 24;
 
 /// Columns of one length. Unlike a `RecordBatch` it has no schema to check at every step.
 #[derive(Clone, Debug, Default)]
@@ -64,9 +68,76 @@ impl Batch {
     }
 
     /// Gathers only the live columns. The rest become placeholders that cost nothing.
+    ///
+    /// Rows may repeat, so lists are not copied: they become dictionaries, which only the evaluator reads. Anything
+    /// else must be given [`Batch::unshared`].
     pub(crate) fn take_live(&self, rows: &UInt32Array, live: &[bool]) -> Result<Vec<ArrayRef>> {
-        let gather = |(column, &live)| if live { take_or_null(column, rows) } else { Ok(placeholder(rows.len())) };
+        let gather = |(column, &live): (&ArrayRef, &bool)| match column.data_type() {
+            _ if !live => Ok(placeholder(rows.len())),
+            DataType::List(_) if rows.null_count() < rows.len() => {
+                Ok(Arc::new(DictionaryArray::try_new(rows.clone(), column.clone())?) as ArrayRef)
+            }
+            _ => take_or_null(column, rows),
+        };
         self.columns.iter().zip(live).map(gather).collect()
+    }
+
+    /// The rows with their lists copied out, in batches that this leaves small. With `keep`, lists that the evaluator
+    /// can read as they are stay shared.
+    pub(crate) fn unshared(self, keep: bool) -> impl Iterator<Item = Result<Batch>> {
+        let shared = move |column: &ArrayRef| {
+            column.as_dictionary_opt::<UInt32Type>().filter(|lists| !keep || lists.null_count() > 0).cloned()
+        };
+        let mut sizes: Vec<usize> = Vec::new();
+        for shared in self.columns.iter().filter_map(shared) {
+            let lists = shared.values().as_list::<i32>();
+            sizes.resize(self.rows, 0);
+            let bytes = |key: u32| ITEM_BYTES * item_count(lists, key as usize..key as usize + 1);
+            sizes.iter_mut().zip(shared.keys()).for_each(|(size, key)| *size += key.map_or(0, bytes));
+        }
+        let copy = move |column: &ArrayRef| {
+            shared(column).map_or_else(|| Ok(column.clone()), |lists| take_or_null(lists.values(), lists.keys()))
+        };
+        self.cut(sizes)
+            .map(move |batch| Ok(Batch { columns: batch.columns.iter().map(copy).collect::<Result<_>>()?, ..batch }))
+    }
+
+    /// The rows in slices whose text stays small when it is written out, even if many rows share one long string.
+    pub(crate) fn writable_slices(self) -> impl Iterator<Item = Batch> {
+        let strings = self
+            .columns
+            .iter()
+            .filter_map(|column| column.as_string_view_opt())
+            .filter(|strings| !strings.data_buffers().is_empty());
+        let mut sizes = Vec::new();
+        if strings.clone().map(|strings| strings.lengths().map(|length| length as usize).sum::<usize>()).sum::<usize>()
+            > SLICE_BYTES
+        {
+            sizes.resize(self.rows, 0);
+            strings.for_each(|strings| {
+                sizes.iter_mut().zip(strings.lengths()).for_each(|(size, length)| *size += length as usize)
+            });
+        }
+        self.cut(sizes)
+    }
+
+    /// Slices of about [`SLICE_BYTES`], given each row's size. With no sizes there is one.
+    fn cut(self, sizes: Vec<usize>) -> impl Iterator<Item = Batch> {
+        let (mut start, rows, mut whole) = (0, self.rows, Some(self));
+        std::iter::from_fn(move || {
+            let mut total = 0;
+            let is_full = |size: &usize| {
+                total += size;
+                total >= SLICE_BYTES
+            };
+            let end = sizes.iter().skip(start).position(is_full).map_or(rows, |last| start + last + 1);
+            let slice = std::mem::replace(&mut start, end)..end;
+            if end == rows {
+                whole.take().map(|batch| if slice.start == 0 { batch } else { batch.slice(slice) })
+            } else {
+                whole.as_ref().map(|batch| batch.slice(slice))
+            }
+        })
     }
 
     /// Joins batches of one schema. There must be at least one.
@@ -144,6 +215,18 @@ pub(crate) fn set_rows(mask: &BooleanBuffer) -> UInt32Array {
 pub(crate) fn items(list: &ListArray) -> ArrayRef {
     let (first, last) = (list.value_offsets()[0] as usize, list.value_offsets()[list.len()] as usize);
     list.values().slice(first, last - first)
+}
+
+/// The items in some rows of a list array, and in the lists among those items.
+fn item_count(lists: &ListArray, rows: Range<usize>) -> usize {
+    let items = lists.value_offsets()[rows.start] as usize..lists.value_offsets()[rows.end] as usize;
+    let parts = lists.values().as_struct_opt().map_or(std::slice::from_ref(lists.values()), StructArray::columns);
+    items.len()
+        + parts
+            .iter()
+            .filter_map(|part| part.as_list_opt())
+            .map(|inner| item_count(inner, items.clone()))
+            .sum::<usize>()
 }
 
 pub(crate) fn compact(array: &ArrayRef) -> ArrayRef {

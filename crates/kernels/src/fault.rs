@@ -1,5 +1,7 @@
 //! Why a kernel stopped.
 
+use std::cell::Cell;
+
 use towada_ir::limits::{Limit, VALUE_BYTES, VALUE_ITEMS};
 use towada_ir::{Diagnostic, Span, excerpt};
 use towada_values::Exception;
@@ -21,6 +23,23 @@ pub(crate) enum Class {
 
 /// The most text that one kernel writes for a batch, which keeps a view's offset within 31 bits.
 const BATCH_BYTES: usize = 1 << 30;
+/// What one kernel may make for several rows together. Past it they are evaluated fewer at a time.
+const SHARED_BYTES: usize = 4 << 20;
+const SHARED_ITEMS: usize = 1 << 18;
+
+thread_local! {
+    /// Whether the rows being evaluated can be divided. It is read only once a result is large, so it is not worth
+    /// passing to every kernel.
+    static DIVISIBLE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs an evaluation of this many rows.
+pub(crate) fn with_rows<T>(rows: usize, evaluate: impl FnOnce() -> T) -> T {
+    let outer = DIVISIBLE.replace(rows > 1);
+    let result = evaluate();
+    DIVISIBLE.set(outer);
+    result
+}
 
 impl Fault {
     #[cold]
@@ -80,13 +99,15 @@ impl Fault {
 #[inline]
 pub(crate) fn check_bytes(value: usize, batch: usize) -> Result<()> {
     let alone = value > VALUE_BYTES.max;
-    if alone || batch > BATCH_BYTES { Err(Fault::too_large(&VALUE_BYTES, alone)) } else { Ok(()) }
+    let crowded = batch > SHARED_BYTES && (batch > BATCH_BYTES || DIVISIBLE.get());
+    if alone || crowded { Err(Fault::too_large(&VALUE_BYTES, alone)) } else { Ok(()) }
 }
 
 /// Checks the items in a batch's lists against the `value-size` limit.
 #[inline]
 pub(crate) fn check_items(batch: usize) -> Result<()> {
-    if batch > VALUE_ITEMS.max { Err(Fault::too_large(&VALUE_ITEMS, false)) } else { Ok(()) }
+    let crowded = batch > SHARED_ITEMS && (batch > VALUE_ITEMS.max || DIVISIBLE.get());
+    if crowded { Err(Fault::too_large(&VALUE_ITEMS, false)) } else { Ok(()) }
 }
 
 impl From<Exception> for Fault {

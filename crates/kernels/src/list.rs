@@ -74,6 +74,11 @@ impl Lists {
         self.offsets[index] as usize..self.offsets[index + 1] as usize
     }
 
+    /// Whether several rows may have the same list.
+    pub(crate) fn is_shared(&self) -> bool {
+        !matches!(self.spread, Spread::Each)
+    }
+
     pub(crate) fn is_scalar(&self) -> bool {
         matches!(self.spread, Spread::One)
     }

@@ -54,12 +54,26 @@ pub(crate) fn date_of([year, month, day, hour, minute, second]: [Option<i32>; 6]
 /// An output's path for one row, whose values `value` gives.
 pub fn spell_path(pattern: &PathPattern, columns: &[Column], value: &dyn Fn(usize) -> Value) -> Result<String> {
     let mut path = String::new();
-    for part in &pattern.parts {
+    for (index, part) in pattern.parts.iter().enumerate() {
         match *part {
             PathPart::Text(ref text) => path.push_str(text),
             // One file holds any number of rows, so there is never a second.
             PathPart::Any => path.push_str("0000000"),
-            PathPart::Column(column, part) => path.push_str(&spell_in_path(&value(column), &columns[column], part)?),
+            PathPart::Column(column, part) => {
+                path.push_str(&spell_in_path(&value(column), &columns[column], part)?);
+                let ends_name = pattern
+                    .parts
+                    .get(index + 1)
+                    .is_none_or(|next| matches!(next, PathPart::Text(text) if text.starts_with('/')));
+                if ends_name && ["", "."].contains(&path.rsplit('/').next().unwrap_or_default()) {
+                    let message = format!(
+                        "`{}` is empty in a row, which leaves a file or folder with no name",
+                        columns[column].name
+                    );
+                    return Err(Diagnostic::error(message)
+                        .help("leave such rows out, or put text beside the column in the path"));
+                }
+            }
         }
     }
     Ok(path)

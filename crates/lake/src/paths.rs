@@ -126,6 +126,16 @@ impl Lake {
             );
             return Err(Diagnostic::error(message).help("choose another path"));
         }
+        if let Some(file) = target
+            .as_local()
+            .and_then(|target| target.ancestors().skip(1).find(|above| above.exists()))
+            .filter(|above| !above.is_dir())
+        {
+            return Err(Diagnostic::error(format!(
+                "cannot write {shown}: {} is a file, and not a folder",
+                file.display()
+            )));
+        }
         if path.ends_with('/') || target.as_local().is_some_and(Path::is_dir) {
             return Err(
                 Diagnostic::error(format!("cannot write {shown}: it is a folder")).help("an output names one file")

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use datafusion_execution::async_try_stream;
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use towada_ir::JoinKind;
 
 use super::{JoinPlan, JoinTable, LEFT, RIGHT};
@@ -55,9 +55,9 @@ pub(crate) fn join_slices(plan: JoinPlan, slices: [Slice; 2], runtime: Arc<Runti
             let own = flags.split_off(..batch.rows).expect("there is a flag for each row");
             out.emit(plan.alone(probe, &batch, rows_where(own, plan.kind == JoinKind::Semi))?).await;
         }
-        Ok(())
+        Ok::<_, crate::failure::Failure>(())
     });
-    batches.boxed()
+    batches.map_ok(|batch: Batch| futures::stream::iter(batch.unshared(false))).try_flatten().boxed()
 }
 
 fn rows_where(flags: &[bool], wanted: bool) -> Vec<u32> {

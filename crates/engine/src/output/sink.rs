@@ -195,7 +195,10 @@ impl FileSink {
 impl Step for FileSink {
     fn push(&mut self, batch: Batch, _: &mut Emit<'_>) -> Result<()> {
         count(&self.runtime.monitor.rows_written, batch.rows as u64);
-        self.write(&batch).map_err(|failure| failure.at(self.plan.output.span))
+        batch
+            .writable_slices()
+            .try_for_each(|slice| self.write(&slice))
+            .map_err(|failure| failure.at(self.plan.output.span))
     }
 
     fn finish(&mut self, _: &mut Emit<'_>) -> Result<Vec<Receipt>> {

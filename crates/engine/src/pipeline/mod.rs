@@ -90,6 +90,10 @@ pub(crate) enum StepPlan {
     },
     /// Joins small batches, where several steps feed one.
     Coalesce,
+    /// Copies out the lists that rows share: all, or with `keep` those that the evaluator cannot read.
+    Unshare {
+        keep: bool,
+    },
     /// Passes this many rows of a task.
     Head(u64),
     /// Adds a column: the remainder of the keys' hash.
@@ -113,6 +117,7 @@ impl StepPlan {
             Self::Filter { predicate, live } => Box::new(steps::Filter::new(predicate, live, &runtime.settings)?),
             Self::Explode { explode, live } => Box::new(steps::Explode { explode: *explode, live: live.clone() }),
             Self::Coalesce => Box::new(steps::Coalesce::default()),
+            Self::Unshare { keep } => Box::new(steps::Unshare { keep: *keep }),
             Self::Head(rows) => Box::new(steps::Head::new(*rows)),
             Self::Bucket(keys, count) => Box::new(steps::Bucket { keys: keys.clone(), count: *count }),
             Self::TopRows(plan) => Box::new(TopRows::new(plan, memory)),

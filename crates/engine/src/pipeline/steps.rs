@@ -19,9 +19,17 @@ impl Project {
 }
 
 impl Step for Project {
-    fn push(&mut self, mut batch: Batch, emit: &mut Emit<'_>) -> Result<()> {
-        batch.columns = self.0.evaluate(&batch.columns, batch.rows)?;
-        emit(batch)
+    fn push(&mut self, batch: Batch, emit: &mut Emit<'_>) -> Result<()> {
+        let mut done = 0;
+        loop {
+            let (columns, rows) = self.0.evaluate_some(&batch.columns, done..batch.rows)?;
+            done += rows;
+            if done == batch.rows {
+                drop(batch);
+                return emit(Batch { columns, rows });
+            }
+            emit(Batch { columns, rows })?;
+        }
     }
 }
 
@@ -124,6 +132,17 @@ impl Step for Coalesce {
 
     fn finish(&mut self, emit: &mut Emit<'_>) -> Result<Vec<Receipt>> {
         self.flush(emit).map(|()| Vec::new())
+    }
+}
+
+/// Follows a step that may leave rows sharing lists.
+pub(super) struct Unshare {
+    pub keep: bool,
+}
+
+impl Step for Unshare {
+    fn push(&mut self, batch: Batch, emit: &mut Emit<'_>) -> Result<()> {
+        batch.unshared(self.keep).try_for_each(|batch| emit(batch?))
     }
 }
 

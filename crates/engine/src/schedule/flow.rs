@@ -43,13 +43,26 @@ impl<'a> Scheduler<'a> {
     /// The pipeline whose first step, `first`, gives the source's rows.
     pub(super) fn flow(&self, source: usize, first: StepPlan, sinks: &[SinkPlan]) -> PipelinePlan {
         let reached = self.reach(source);
-        let positions: BTreeMap<usize, usize> = reached.keys().copied().zip(0..).collect();
         let streaming = reached.iter().skip(1).map(|(&node, &ways)| self.streaming_step(node, ways));
-        let mut steps: Vec<_> = std::iter::once(first).chain(streaming).map(|step| (step, Vec::new())).collect();
-        for (&node, &position) in &positions {
+        // Each node's first step, which takes its input, and its last.
+        let (mut steps, mut positions) = (Vec::new(), BTreeMap::new());
+        for (&node, step) in reached.keys().zip(std::iter::once(first).chain(streaming)) {
+            let start = steps.len();
+            let gathers = matches!(step, StepPlan::Filter { .. } | StepPlan::Explode { .. } | StepPlan::Probe(_));
+            steps.push((step, Vec::new()));
+            if gathers && self.job.nodes[node].columns.iter().any(|column| column.ty.element().is_some()) {
+                steps[start].1.push(start + 1);
+                let evaluates = |reader: &Target| {
+                    matches!(self.operator(reader.node), Some(Operator::Project(_) | Operator::Filter(_)))
+                };
+                steps.push((StepPlan::Unshare { keep: self.readers[node].iter().all(evaluates) }, Vec::new()));
+            }
+            positions.insert(node, (start, steps.len() - 1));
+        }
+        for (&node, &(_, position)) in &positions {
             for &reader in &self.readers[node] {
                 if self.streams(reader) {
-                    steps[position].1.push(positions[&reader.node]);
+                    steps[position].1.push(positions[&reader.node].0);
                     continue;
                 }
                 let mut previous = position;

@@ -102,13 +102,24 @@ pub(super) fn indexed(c: &Call, missing: Missing) -> Result<ArrayRef> {
 
 /// Where in each list the first item that equals the row's value is.
 pub(super) fn locate(lists: &Lists, values: &Datum, ty: &Type) -> Result<Vec<Option<u32>>> {
+    const SEARCHES_BEFORE_INDEX: u32 = 8;
     let (items, probe, mask) = (Keys::new(&lists.items, ty)?, Keys::new(&values.array, ty)?, values.mask());
-    if lists.is_scalar() && lists.range(0).len() > 8 && lists.range(0).len() < 8 * lists.rows {
-        let mut set = KeySet::default();
-        lists.range(0).for_each(|item| _ = set.insert(&items, item));
-        return Ok((0..lists.rows).map(|row| set.find(&items, &probe, row & mask).map(|item| item as u32)).collect());
-    }
-    let find = |row| lists.range(row).find(|&item| items.equal(item, &probe, row & mask)).map(|item| item as u32);
+    // A list that rows share is indexed once it has been searched often enough to pay for that.
+    let mut shared: foldhash::HashMap<usize, (u32, KeySet)> = Default::default();
+    let find = |row| {
+        let (mut range, row) = (lists.range(row), row & mask);
+        if lists.is_shared() && range.len() > 8 {
+            let (searches, set) = shared.entry(range.start).or_default();
+            *searches += 1;
+            if *searches == SEARCHES_BEFORE_INDEX {
+                range.clone().for_each(|item| _ = set.insert(&items, item));
+            }
+            if *searches >= SEARCHES_BEFORE_INDEX {
+                return set.find(&items, &probe, row).map(|item| item as u32);
+            }
+        }
+        range.find(|&item| items.equal(item, &probe, row)).map(|item| item as u32)
+    };
     Ok((0..lists.rows).map(find).collect())
 }
 

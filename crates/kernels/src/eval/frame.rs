@@ -3,11 +3,13 @@
 use std::cell::RefCell;
 
 use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::types::UInt32Type;
 use foldhash::HashMap;
 use towada_ir::LocalId;
 
 use super::Context;
-use crate::datum::{Datum, Picks};
+use crate::datum::{Datum, Picks, Spread};
 use crate::fault::Result;
 
 /// A frame gathers a value from its parent only when that is first read.
@@ -63,7 +65,13 @@ impl<'a> Frame<'a> {
         }
         match (&self.source, name) {
             (Source::Input(columns, start), Name::Column(index)) => Ok(columns.get(index).map(|column| {
-                Datum::from(if column.len() == self.rows { column.clone() } else { column.slice(*start, self.rows) })
+                let column = if column.len() == self.rows { column.clone() } else { column.slice(*start, self.rows) };
+                match column.as_dictionary_opt::<UInt32Type>() {
+                    Some(shared) => {
+                        Datum { array: shared.values().clone(), spread: Spread::Picked(shared.keys().values().clone()) }
+                    }
+                    None => column.into(),
+                }
             })),
             (Source::Input(..), _) => Ok(None),
             (Source::Parent(parent, None), _) => parent.get(name),

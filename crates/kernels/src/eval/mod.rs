@@ -9,21 +9,26 @@ mod frame;
 mod node;
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use arrow_array::{Array, ArrayRef, new_empty_array};
+use arrow_select::concat::concat;
 pub(crate) use call::{Call, Kernel, Optional};
 use frame::Frame;
 use node::Node;
 use towada_ir::{Expr, Op, Settings, Value};
 use towada_values::Clock;
 
-use crate::fault::{Class, Result};
+use crate::fault::{Class, Fault, Result, with_rows};
 use crate::layout::{arrow_type, value_at};
 
 /// Computes expressions a batch at a time. Each thread builds its own.
 pub struct Evaluator {
     roots: Vec<Node>,
     context: Context,
+    /// The most rows to take at once, and how often that many have fitted since it last changed.
+    stride: usize,
+    fits: u32,
 }
 
 /// What kernels may know of the job.
@@ -36,7 +41,7 @@ struct Context {
 impl Evaluator {
     pub fn new(exprs: &[Expr], settings: &Settings) -> towada_ir::Result<Self> {
         let context = Context { settings: settings.clone(), clock: OnceCell::new() };
-        Ok(Self { roots: Node::compile(exprs)?, context })
+        Ok(Self { roots: Node::compile(exprs)?, context, stride: usize::MAX, fits: 0 })
     }
 
     /// One array of `rows` rows for each expression. A column that no expression reads may be any array.
@@ -44,22 +49,42 @@ impl Evaluator {
         if rows == 0 {
             return Ok(self.roots.iter().map(|root| new_empty_array(&arrow_type(&root.ty))).collect());
         }
-        Ok(self.evaluate_part(columns, 0, rows)?)
+        let (mut parts, mut done) = (Vec::new(), 0);
+        while done < rows {
+            let (arrays, taken) = self.evaluate_some(columns, done..rows)?;
+            if taken == rows {
+                return Ok(arrays);
+            }
+            parts.push(arrays);
+            done += taken;
+        }
+        let join = |root: usize| concat(&parts.iter().map(|arrays| &arrays[root] as &dyn Array).collect::<Vec<_>>());
+        Ok((0..self.roots.len()).map(join).collect::<Result<_, _>>().map_err(Fault::from)?)
     }
 
-    /// Halves the rows for as long as their values are too large together.
-    fn evaluate_part(&self, columns: &[ArrayRef], start: usize, rows: usize) -> Result<Vec<ArrayRef>> {
-        let frame = Frame::root(columns, start, rows, &self.context);
-        let column = |root: &Node| root.eval(&frame)?.column(rows).map_err(|fault| fault.at(root.span));
-        match self.roots.iter().map(column).collect::<Result<Vec<_>>>() {
-            Err(fault) if fault.class() == Class::Crowded && rows > 1 => {
-                drop(frame);
-                let first = self.evaluate_part(columns, start, rows / 2)?;
-                let second = self.evaluate_part(columns, start + rows / 2, rows - rows / 2)?;
-                let join = |(a, b): (&ArrayRef, &ArrayRef)| arrow_select::concat::concat(&[a as &dyn Array, b]);
-                Ok(first.iter().zip(&second).map(join).collect::<Result<_, _>>()?)
+    /// The same for the first of some rows, as many as keep every value on the way small, and how many those were.
+    ///
+    /// A column of lists may be a dictionary with `u32` keys and no null key, so that rows can share a list.
+    pub fn evaluate_some(
+        &mut self,
+        columns: &[ArrayRef],
+        rows: Range<usize>,
+    ) -> towada_ir::Result<(Vec<ArrayRef>, usize)> {
+        const FITS_BEFORE_MORE: u32 = 16;
+        loop {
+            let count = rows.len().min(self.stride);
+            let frame = Frame::root(columns, rows.start, count, &self.context);
+            let column = |root: &Node| root.eval(&frame)?.column(count).map_err(|fault| fault.at(root.span));
+            match with_rows(count, || self.roots.iter().map(column).collect::<Result<Vec<_>>>()) {
+                Err(fault) if fault.class() == Class::Crowded && count > 1 => (self.stride, self.fits) = (count / 2, 0),
+                result => {
+                    self.fits += u32::from(count == self.stride);
+                    if self.fits == FITS_BEFORE_MORE {
+                        (self.stride, self.fits) = (2 * self.stride, 0);
+                    }
+                    return Ok((result?, count));
+                }
             }
-            result => result,
         }
     }
 }

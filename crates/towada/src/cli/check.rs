@@ -150,7 +150,7 @@ impl Verdict {
                 .map(|(span, script)| format!("line {}: ", script.line(span.start as usize)));
             let (cause, label) = match &diagnostic.cause {
                 Cause::Needs(what) | Cause::Unsupported(what) => (what.clone(), what.clone()),
-                Cause::Fault => (line.unwrap_or_default() + &diagnostic.message, without_names(&diagnostic.message)),
+                Cause::Fault => (line.unwrap_or_default() + &diagnostic.message, kind_of(diagnostic)),
             };
             labels.extend((status_of(diagnostic) == status).then_some(label));
             causes.extend(seen.insert(cause.clone()).then_some(cause));
@@ -160,16 +160,19 @@ impl Verdict {
 
     fn line(&self) -> String {
         let status = ["ok", "needs", "unsupported", "error"][self.status as usize];
-        let labels =
-            self.labels.iter().map(String::as_str).filter(|_| self.status != Status::Error).collect::<Vec<_>>();
+        let labels: Vec<&str> = self.labels.iter().map(String::as_str).collect();
         escape(&format!("{status:<12}{}{}{}", self.path, if labels.is_empty() { "" } else { ": " }, labels.join(", ")))
             + "\n"
     }
 }
 
-/// A message without what it quotes, so that faults of one kind count together.
-fn without_names(message: &str) -> String {
-    towada_ir::excerpt(&message.split('`').step_by(2).collect::<Vec<_>>().join("..."))
+/// What faults of one kind have in common, so that they count together.
+fn kind_of(fault: &Diagnostic) -> String {
+    match fault.span {
+        None => "the file cannot be read".to_owned(),
+        Some(_) if fault.message.starts_with("expected ") => "a syntax error".to_owned(),
+        Some(_) => towada_ir::excerpt(&fault.message.split('`').step_by(2).collect::<Vec<_>>().join("<name>")),
+    }
 }
 
 fn summary(verdicts: &[Verdict]) -> String {

@@ -1,5 +1,7 @@
 //! `towada run`.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -34,6 +36,11 @@ impl Run {
             (Arc::new(self.session.open(Some(resources.temp_dir.clone()))?), Arc::<Monitor>::default());
         stop_on_signals(session.clone(), monitor.clone())
             .map_err(|error| Diagnostic::io("listen for", "signals", &error))?;
+        // Opened first, so that a path at fault stops the job before it changes anything.
+        let create = |path: PathBuf| {
+            File::create(&path).map_err(|error| Stop::Usage(Diagnostic::io("write", path.display(), &error)))
+        };
+        let stats_file = self.stats.map(create).transpose()?;
         let script = self.script.read()?;
         session.lake().recover()?;
         let job = compile(&session, &script)?;
@@ -45,9 +52,13 @@ impl Run {
         }
         report::show(outcome.as_ref().map_or_else(std::slice::from_ref, Vec::as_slice), Some(&script));
         outcome.map_err(|_| Stop::Reported)?;
-        let Some(path) = self.stats else { return Ok(()) };
-        Ok(std::fs::write(&path, stats(&monitor, start))
-            .map_err(|error| Diagnostic::io("write", path.display(), &error))?)
+        if let Some(Err(error)) = stats_file.map(|mut file| file.write_all(stats(&monitor, start).as_bytes())) {
+            report::show(
+                &[Diagnostic::warning(format!("the job is committed, but --stats cannot be written: {error}"))],
+                None,
+            );
+        }
+        Ok(())
     }
 }
 
@@ -59,6 +70,7 @@ fn stop_on_signals(session: Arc<Session>, monitor: Arc<Monitor>) -> std::io::Res
         let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
         monitor.cancelled.store(true, Ordering::Relaxed);
         session.lake().abandon(|| {
+            progress::clear();
             signal_hook::low_level::emulate_default_handler(signal).ok();
             signal_hook::low_level::exit(128 + signal)
         });
