@@ -32,7 +32,7 @@ pub struct LeafDescription {
 pub fn describe(format: &InputFormat, file: &InputFile) -> Result<Description> {
     match format {
         InputFormat::Parquet | InputFormat::Table => crate::parquet::describe(file),
-        InputFormat::Orc => Err(Diagnostic::unsupported("previews of ORC")),
+        InputFormat::Orc => crate::orc::describe(file),
         InputFormat::Text(_) | InputFormat::JsonLines(_) => {
             Err(Diagnostic::error(format!("{} has no schema", file.name)))
         }

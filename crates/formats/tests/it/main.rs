@@ -1,6 +1,7 @@
 mod faults;
 mod files;
 mod json;
+mod orc;
 mod parquet;
 mod properties;
 mod rowsets;
