@@ -3,3 +3,4 @@
 mod cases;
 mod process;
 mod sandbox;
+mod stored;
