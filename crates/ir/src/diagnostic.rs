@@ -29,6 +29,8 @@ pub enum Severity {
 pub enum Cause {
     /// The script or its data is wrong.
     Fault,
+    /// The script stopped itself.
+    Raised,
     /// The script is sound, but the user must supply something: `"an assembly"`, `"a table"`.
     Needs(String),
     /// The script uses a feature that towada does not have.

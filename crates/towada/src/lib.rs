@@ -18,7 +18,8 @@ pub use towada_lake::Mount;
 
 use config::Config;
 use towada_engine::Ended;
-use towada_ir::Settings;
+use towada_ir::catalog::Catalog;
+use towada_ir::{FileInfo, Host, Settings};
 use towada_lake::{Lake, Outcome};
 
 /// What is left out here comes from `towada.toml` in the root.
@@ -71,6 +72,22 @@ impl Session {
 
     /// Changes nothing.
     pub fn compile(&self, script: &Script) -> Compiled {
+        self.compile_against(script, &self.lake)
+    }
+
+    /// What is wrong with a script, apart from data files that are not there. Changes nothing.
+    pub fn check(&self, script: &Script) -> Vec<Diagnostic> {
+        let hopeful = self.compile_against(script, &WithEveryFile(&self.lake)).diagnostics;
+        if hopeful.iter().all(|diagnostic| diagnostic.cause != Cause::Raised) {
+            return hopeful;
+        }
+        // The script may stop itself because a file exists.
+        let mut actual = self.compile(script).diagnostics;
+        actual.retain(|diagnostic| !matches!(&diagnostic.cause, Cause::Needs(what) if what == "an input file"));
+        actual
+    }
+
+    fn compile_against(&self, script: &Script, host: &dyn Host) -> Compiled {
         if script.language != Language::Usql {
             return Compiled { job: None, diagnostics: vec![Diagnostic::unsupported(script.language.title())] };
         }
@@ -81,7 +98,7 @@ impl Session {
             database: self.database.clone(),
             code_behind: script.code_behind.clone(),
         };
-        let compiled = towada_usql::compile(&script.text, &options, &self.lake);
+        let compiled = towada_usql::compile(&script.text, &options, host);
         Compiled { job: compiled.job.map(towada_ir::optimise), diagnostics: compiled.diagnostics }
     }
 
@@ -118,5 +135,19 @@ impl Session {
                 Diagnostic { message: format!("{conflict}, and now {}", fault.message), ..fault }
             })?;
         }
+    }
+}
+
+/// A lake in which no file is absent, so that the branches which a script takes when it has data are the ones checked.
+struct WithEveryFile<'a>(&'a Lake);
+
+impl Host for WithEveryFile<'_> {
+    fn file(&self, path: &str) -> Result<Option<FileInfo>> {
+        let now = SystemTime::now();
+        Ok(self.0.file(path)?.or(Some(FileInfo { length: 1, created: now, modified: now })))
+    }
+
+    fn catalog(&self) -> Result<Arc<Catalog>> {
+        self.0.catalog()
     }
 }

@@ -121,10 +121,7 @@ fn diagnose(
     match language.and_then(|language| Script::read(path, language)) {
         Err(fault) => (None, vec![fault]),
         Ok(script) => {
-            let mut diagnostics = session.compile(&script).diagnostics;
-            // A check needs no data.
-            diagnostics
-                .retain(|diagnostic| !matches!(&diagnostic.cause, Cause::Needs(what) if what == "an input file"));
+            let diagnostics = session.check(&script);
             (Some(script), diagnostics)
         }
     }
@@ -135,7 +132,7 @@ fn status_of(diagnostic: &Diagnostic) -> Status {
         _ if !diagnostic.is_error() => Status::Ok,
         Cause::Needs(_) => Status::Needs,
         Cause::Unsupported(_) => Status::Unsupported,
-        Cause::Fault => Status::Error,
+        Cause::Fault | Cause::Raised => Status::Error,
     }
 }
 
@@ -150,7 +147,7 @@ impl Verdict {
                 .map(|(span, script)| format!("line {}: ", script.line(span.start as usize)));
             let (cause, label) = match &diagnostic.cause {
                 Cause::Needs(what) | Cause::Unsupported(what) => (what.clone(), what.clone()),
-                Cause::Fault => (line.unwrap_or_default() + &diagnostic.message, kind_of(diagnostic)),
+                Cause::Fault | Cause::Raised => (line.unwrap_or_default() + &diagnostic.message, kind_of(diagnostic)),
             };
             labels.extend((status_of(diagnostic) == status).then_some(label));
             causes.extend(seen.insert(cause.clone()).then_some(cause));

@@ -309,7 +309,9 @@ impl Binder<'_> {
         }
         if tried.iter().all(|member| member.signature.is_static == method.receiver.is_some()) {
             return match method.receiver {
-                Some(_) => Diagnostic::error(format!("`{shown}` is static")).help(format!("write `{shown}`")),
+                Some(_) => Diagnostic::error(format!("`{shown}` is static")).help(format!(
+                    "write `{shown}`, with the type's namespace if a column has its name, as in `System.DateTime`"
+                )),
                 None => Diagnostic::error(format!("`{shown}` is not static")).help(format!("write `value.{name}`")),
             };
         }

@@ -143,9 +143,10 @@ impl Compiler<'_> {
                 let message = towada_ir::excerpt(&self.text(message)?);
                 match severity {
                     Severity::Warning => self.report.add(Diagnostic::warning(message).at(statement.span)),
-                    Severity::Error => self
-                        .report
-                        .stop(Diagnostic::error(format!("the script raises an error: {message}")).at(statement.span)),
+                    Severity::Error => {
+                        let error = Diagnostic::error(format!("the script raises an error: {message}"));
+                        self.report.stop(Diagnostic { cause: towada_ir::Cause::Raised, ..error }.at(statement.span));
+                    }
                 }
             }
             StatementKind::Set(name, value) => self.set(name, value)?,

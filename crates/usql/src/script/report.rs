@@ -41,7 +41,7 @@ impl Report {
     }
 
     pub(crate) fn add(&self, diagnostic: Diagnostic) {
-        let is_fault = diagnostic.is_error() && diagnostic.cause == Cause::Fault;
+        let is_fault = diagnostic.is_error() && matches!(diagnostic.cause, Cause::Fault | Cause::Raised);
         if self.is_stopped() || (is_fault && (diagnostic.message.is_empty() || self.guessing.get())) {
             return;
         }

@@ -34,7 +34,7 @@ impl Compiler<'_> {
             };
         }
         let mut ty = declare.ty.as_ref().map(|ty| self.imports().resolve(ty)).transpose()?;
-        let binding = match self.parameter(name).filter(|_| declare.external) {
+        let binding = match declare.external.then(|| self.parameter(name)).flatten() {
             Some(text) => {
                 let ty =
                     ty.take().map_or_else(|| self.names(None).binder().bind(value).map(|default| default.ty), Ok)?;

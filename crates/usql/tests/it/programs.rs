@@ -22,7 +22,7 @@ fn render(source: &str, diagnostic: &Diagnostic) -> String {
     let line = source[..span.start as usize].matches('\n').count() + 1;
     let kind = match &diagnostic.cause {
         _ if !diagnostic.is_error() => "warning".to_owned(),
-        Cause::Fault => "error".to_owned(),
+        Cause::Fault | Cause::Raised => "error".to_owned(),
         Cause::Needs(what) => format!("needs {what}"),
         Cause::Unsupported(what) => format!("unsupported {what}"),
     };

@@ -81,6 +81,13 @@ pub(super) fn hint(previous: &str, found: &str, rest: &str) -> Option<String> {
         ("TOP", _) | (_, "LIMIT" | "limit") => "to take the first rows, write `ORDER BY ... FETCH n ROWS`",
         (_, "WITH") => "name each step with a rowset variable: `@step = SELECT ...;`",
         ("(", "SELECT") => "an expression cannot hold a subquery; join to it, or use SEMIJOIN",
+        ("(", "*") => "only COUNT takes `*`, and it is upper case",
+        (_, "AS")
+            if previous.starts_with(|c: char| c.is_alphanumeric() || c == '_')
+                && rest.split_once(')').is_some_and(|(inside, _)| inside.split_whitespace().count() <= 2) =>
+        {
+            "there is no CAST; write C#'s `(int) x`, `x.ToString()` or `int.Parse(x)`"
+        }
         ("<", ">") => "write `!=` for \"not equal\"",
         _ if rest.starts_with(['“', '”', '‘', '’']) => "write straight quotes",
         _ => return capitalised(found).or_else(|| capitalised(previous).filter(|_| previous != "null")),
