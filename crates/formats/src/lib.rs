@@ -11,6 +11,7 @@ mod file;
 mod instructions;
 mod orc;
 mod parquet;
+mod preview;
 mod reader;
 mod text;
 
@@ -20,7 +21,9 @@ pub use encoder::{Encoder, Note};
 pub use file::InputFile;
 pub use instructions::InstructionSet;
 pub use parquet::delta_type;
+pub use preview::{Preview, show};
 pub use reader::{Batch, ReadCounts, ReadError, ReadPlan, Reader};
+pub use text::Guess;
 
 use towada_ir::{CodePage, Diagnostic, Result, Settings};
 use towada_values::{Clock, Encoding, Exception};

@@ -2,6 +2,7 @@
 
 mod check;
 mod explain;
+mod preview;
 mod progress;
 mod report;
 mod resources;
@@ -27,6 +28,9 @@ pub(crate) enum Command {
     /// Print a script's job graph
     #[command(after_help = "Example:\n  towada explain daily.usql --root lake")]
     Explain(explain::Explain),
+    /// Show a file's first rows, and an EXTRACT that reads it
+    #[command(after_help = "Example:\n  towada preview input/sales.parquet")]
+    Preview(preview::Preview),
 }
 
 impl Command {
@@ -35,6 +39,7 @@ impl Command {
             Command::Run(run) => run.execute(),
             Command::Check(check) => check.execute(),
             Command::Explain(explain) => explain.execute(),
+            Command::Preview(preview) => preview.execute(),
         };
         outcome.map_or_else(Stop::exit, |()| ExitCode::SUCCESS)
     }
