@@ -25,7 +25,7 @@ CLICKHOUSE_TYPES = {"VARCHAR": "String", "INT": "Int32", "TIMESTAMP": "DateTime"
 POLARS_TYPES = {"VARCHAR": pl.String(), "INT": pl.Int32(), "TIMESTAMP": pl.Datetime("us")}
 CODECS = ["uncompressed", "snappy", "zstd"]
 # Each query of the search log: in U-SQL, in SQL, and for Polars.
-QUERIES = {
+QUERIES: dict[str, tuple[str, str, Callable[[pl.LazyFrame], pl.LazyFrame]]] = {
     "group": ("SELECT region, SUM(duration) AS n FROM @t GROUP BY region",
               "SELECT region, sum(duration) FROM {} GROUP BY region",
               lambda t: t.group_by("region").agg(pl.col("duration").cast(pl.Int64).sum())),
@@ -59,7 +59,7 @@ def writers(table: str, codec: str, binary: Path, data: Path, house: chdb.sessio
         "clickhouse": lambda: house.query(
             f"INSERT INTO FUNCTION file('{out}/clickhouse.parquet') SELECT * FROM file('{source}', '{'CSV' if is_csv else 'TSV'}', '{structure}') "
             f"SETTINGS output_format_parquet_compression_method = '{codec.replace('uncompressed', 'none')}'"),
-        "polars": lambda: scan.sink_parquet(out / "polars.parquet", compression=codec),  # type: ignore[call-overload]
+        "polars": lambda: scan.sink_parquet(out / "polars.parquet", compression=codec),
         "towada": towada(binary, data, extract(table, file, "Csv()" if is_csv else "Tsv(quoting: false)")
                          + f'OUTPUT @t TO "parquet/towada.parquet" USING Outputters.Parquet(compression: "{codec}");'),
     }

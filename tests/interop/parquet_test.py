@@ -29,7 +29,7 @@ def word(_):
 
 
 def moment(_):
-    return datetime.datetime.min + datetime.timedelta(microseconds=rng.randrange(315 * 10**15))  # noqa: DTZ901
+    return datetime.datetime.min + datetime.timedelta(microseconds=rng.randrange(315 * 10**15))
 
 
 # Each column's U-SQL type, Arrow type and values.
@@ -133,7 +133,7 @@ def test_column_options_and_types_that_only_dotnet_has(tmp_path):
         @rows = SELECT * FROM (VALUES (-1.255m, 1.5m, new DateTime(1969, 12, 31, 23, 59, 59).AddTicks(9999999), new DateTime(1, 1, 1, 5, 0, 0),
                                        new Guid("{guid}"), '湖')) AS T(a, b, c, d, e, f);
         OUTPUT @rows TO "/out.parquet" USING Outputters.Parquet(columnOptions: "0:9.2, 1:18.0~gzip, 2:milli, 3:days");""")
-    expected = (Decimal("-1.26"), Decimal(2), datetime.datetime(1969, 12, 31, 23, 59, 59, 999000), datetime.date.min, guid, "湖")  # noqa: DTZ001
+    expected = (Decimal("-1.26"), Decimal(2), datetime.datetime(1969, 12, 31, 23, 59, 59, 999000), datetime.date.min, guid, "湖")
     assert duckdb.sql(f"FROM '{tmp_path}/out.parquet'").fetchall() == [expected]
     assert [tuple(row.values()) for row in pq.read_table(tmp_path / "out.parquet").to_pylist()] == [expected]
 
@@ -143,3 +143,14 @@ def test_no_rows_keep_the_schema(tmp_path):
     table = pq.read_table(copy(tmp_path))
     assert (table.num_rows, table.column_names) == (0, list(COLUMNS))
     assert differences(tmp_path) == []
+
+
+@pytest.mark.parametrize("name", ["a {b} 100%.parquet", "rows.csv", "rows.jsonl"])
+def test_the_extract_of_a_preview_runs(tmp_path, name):
+    source = WHOLE if name.endswith("parquet") else WHOLE.select(["id", "flag", "stride", "real", "money", "text", "seen"])
+    duckdb.from_arrow(source).query("source", f"COPY source TO '{tmp_path / name}'")
+    shown = subprocess.run([TOWADA, "preview", name], cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    run(tmp_path, shown[shown.index("@rows = EXTRACT"):] + 'OUTPUT @rows TO "/out.parquet" USING Outputters.Parquet();')
+    table = pq.read_table(tmp_path / "out.parquet")
+    assert table.column_names == source.column_names
+    assert all(table[column].to_pylist() == COLUMNS[column][2] for column in ("id", "flag", "stride", "real", "seen"))

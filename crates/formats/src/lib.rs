@@ -3,7 +3,6 @@
 //! Both sides block and hold no threads of their own. A [`ReadPlan`] opens a [`Reader`] for any range of a file,
 //! and readers never talk to each other. An [`Encoder`] makes parts that are joined end to end.
 
-#[allow(dead_code, unused_imports)]
 mod columnar;
 mod description;
 mod encoder;

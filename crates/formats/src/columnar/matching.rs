@@ -160,7 +160,7 @@ fn misspelt<'a>(name: &str, declared: &[Column], stored: &'a Fields) -> Option<&
 }
 
 /// The items of a list, or the entries of a map.
-pub(crate) fn items_of(stored: &DataType) -> Option<&FieldRef> {
+fn items_of(stored: &DataType) -> Option<&FieldRef> {
     match stored {
         DataType::List(item) | DataType::Map(item, _) => Some(item),
         _ => None,
@@ -207,7 +207,9 @@ pub(crate) fn declared_type(stored: &DataType, nullable: bool) -> Option<Type> {
         DataType::Time32(_) | DataType::Time64(_) => Kind::TimeSpan,
         DataType::List(item) => Kind::Array(of(item)?.into()),
         DataType::Map(entries, _) => match entries.data_type() {
-            DataType::Struct(entry) if entry.len() == 2 => Kind::Map(of(&entry[0])?.into(), of(&entry[1])?.into()),
+            DataType::Struct(entry) if entry.len() == 2 => {
+                Kind::Map(of(&entry[0])?.into(), of(&entry[1])?.or_null().into())
+            }
             _ => return None,
         },
         DataType::Struct(fields) => {

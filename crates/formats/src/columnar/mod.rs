@@ -15,7 +15,7 @@ pub(crate) use bounds::{bound_of, cut_greatest, cut_least};
 pub(crate) use cache::FooterCache;
 pub(crate) use export::{export, export_scalar, ordinary_scalar, ordinary_type, spell_guids};
 pub(crate) use import::import;
-pub(crate) use matching::{Source, declared_type, items_of};
+pub(crate) use matching::{Source, declared_type};
 pub(crate) use scalars::{import_scalar, sixteens};
 use towada_ir::{Column, Diagnostic, Predicate};
 

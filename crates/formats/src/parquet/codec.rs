@@ -78,7 +78,12 @@ pub(super) fn pack<'a>(codec: Codec, page: &'a [u8], scratch: &'a mut Vec<u8>) -
 /// The quickest search, with a table large enough to find most of what the default level does.
 fn zstd_packer() -> io::Result<zstd::bulk::Compressor<'static>> {
     let mut packer = zstd::bulk::Compressor::new(2)?;
-    for parameter in [CParameter::Strategy(Strategy::ZSTD_fast), CParameter::HashLog(16), CParameter::MinMatch(6)] {
+    for parameter in [
+        CParameter::Strategy(Strategy::ZSTD_fast),
+        CParameter::WindowLog(21),
+        CParameter::HashLog(17),
+        CParameter::MinMatch(7),
+    ] {
         packer.set_parameter(parameter)?;
     }
     Ok(packer)

@@ -146,8 +146,8 @@ pub(super) fn split(array: &ArrayRef, ty: &Type, target: &DataType, extras: &[Ex
     if extras.iter().any(|extra| extra.is_list) {
         leaf_offsets(&visible, &(0..=array.len() as i32).collect::<Vec<_>>(), &mut offsets);
     }
-    let extra = |(extra, mut numbers): (&Extra, Vec<i64>)| -> ArrayRef {
-        let numbers = Arc::new(Int64Array::from(std::mem::take(&mut numbers)));
+    let extra = |(extra, numbers): (&Extra, Vec<i64>)| -> ArrayRef {
+        let numbers = Arc::new(Int64Array::from(numbers));
         match extra.field().data_type() {
             DataType::List(item) => Arc::new(ListArray::new(item.clone(), offsets[extra.leaf].clone(), numbers, None)),
             _ => numbers,

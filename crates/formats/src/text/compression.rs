@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead, Read, Write};
 
+use flate2::bufread::GzDecoder;
 use towada_ir::Diagnostic;
 use towada_ir::limits::DECOMPRESSION;
 
@@ -33,7 +34,7 @@ impl Compression {
     /// Unpacks every member or frame.
     pub(crate) fn unpack(self, packed: impl BufRead + Send + 'static) -> io::Result<Box<dyn Read + Send>> {
         Ok(match self {
-            Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
+            Self::Gzip => Box::new(GzipMembers(Some(GzDecoder::new(packed)))),
             Self::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(packed)),
             Self::Zstandard => {
                 let mut decoder = zstd::Decoder::with_buffer(packed)?;
@@ -79,5 +80,25 @@ impl Compression {
             }
         };
         Ok(())
+    }
+}
+
+/// Every member of a gzip file. Zeros after one are padding, as they are to `gzip`, though not to `MultiGzDecoder`.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = self.0.as_mut().filter(|_| !buffer.is_empty()) {
+            if let count @ 1.. = member.read(buffer)? {
+                return Ok(count);
+            }
+            let rest = member.get_mut();
+            while let zeros @ 1.. = rest.fill_buf()?.iter().take_while(|&&byte| byte == 0).count() {
+                rest.consume(zeros);
+            }
+            let has_more = !rest.fill_buf()?.is_empty();
+            self.0 = self.0.take().filter(|_| has_more).map(|member| GzDecoder::new(member.into_inner()));
+        }
+        Ok(0)
     }
 }

@@ -6,7 +6,7 @@ use std::io::{BufReader, Read};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value as Json;
 use towada_ir::{CodePage, Column, Diagnostic, InputFormat, Kind, Result, TextDialect, TextInput, Type, limits};
-use towada_values::{Clock, DateTime, DateTimeStyles, Encoding, Guid};
+use towada_values::{Clock, DateTime, DateTimeStyles, Guid};
 
 use super::compression::Compression;
 use crate::file::OpenFile;
@@ -64,7 +64,7 @@ impl Sample {
             .iter()
             .find(|mark| bytes.starts_with(mark.0))
             .map_or((0, page), |mark| (mark.0.len(), CodePage(mark.1)));
-        let (encoding, mut text): (Encoding, _) = (encoding_of(page)?, Vec::new());
+        let (encoding, mut text) = (encoding_of(page)?, Vec::new());
         let decoded = encoding.decoder().decode(&bytes[mark..bytes.len().min(SAMPLE_BYTES)], is_whole, &mut text);
         let Some(mut text) =
             decoded.ok().and_then(|()| String::from_utf8(text).ok()).filter(|text| !text.contains('\0'))
@@ -121,10 +121,9 @@ fn cut(sample: &Sample, delimiter: char, quoting: bool) -> Option<Vec<Vec<Cell<'
             continue;
         }
         rest = ["\r\n", "\n", "\r"].iter().find_map(|end| rest.strip_prefix(end)).or(rest.is_empty().then_some(""))?;
-        row.retain({
-            let is_blank = row.len() == 1 && !is_quoted && text.trim().is_empty();
-            move |_| !is_blank
-        });
+        if row.len() == 1 && !is_quoted && text.trim().is_empty() {
+            row.clear();
+        }
         rows.push(std::mem::take(&mut row));
     }
     Some(rows)
@@ -154,8 +153,14 @@ impl<'a> Reading<'a> {
 
 fn delimited(sample: &Sample, clock: &Clock) -> Guess {
     let reading = |delimiter| Reading::new(sample, delimiter, true).or_else(|| Reading::new(sample, delimiter, false));
-    let is_likely =
-        |reading: &Reading| reading.width > 1 && reading.first < 20 && 5 * reading.ragged < reading.rows.len();
+    // A mark that keeps parting pairs of quotes is part of the text, as in a web server's log.
+    let parts_quotes = |row: &&Vec<Cell>| row.iter().any(|cell| cell.text.matches('"').count() % 2 == 1);
+    let is_likely = |reading: &Reading| {
+        2 * reading.rows.iter().filter(parts_quotes).count() <= reading.rows.len()
+            && reading.width > 1
+            && reading.first < 20
+            && 5 * reading.ragged < reading.rows.len()
+    };
     let likely = ['\t', ';', '|', ','].into_iter().filter_map(reading).filter(is_likely);
     let best = likely
         .min_by_key(|reading| (reading.ragged, !reading.dialect.quoting, reading.first, usize::MAX - reading.width));

@@ -103,3 +103,28 @@ fn silent_forgives_an_open_quote_but_not_a_long_field() {
     assert_eq!(reading.rows(&text).lines().count(), 65);
     reading.assert_fault(text + "\"\n", &["line 1", "record-size"]);
 }
+
+#[test]
+fn advice_fits_the_encoding_the_line_end_and_the_date() {
+    let with = |dialect, ty| Reading::text(TextInput::new(dialect), &[INT, ty]);
+    let wide = TextDialect { encoding: CodePage(1200), ..TextDialect::new(',') };
+    with(wide, Type::STRING).assert_fault("1,ash\n2,elm\n", &["leave `encoding` out"]);
+    let unix = TextDialect { row_delimiter: Some("\n".into()), ..TextDialect::new(',') };
+    with(unix, Type::optional(Kind::F64)).assert_fault("1,\r\n", &["CRLF", "`rowDelimiter`"]);
+    let dates = with(TextDialect::new(','), Type::required(Kind::DateTime));
+    dates.assert_fault("1,2020-01-31 10:00:00 PST\n", &["a zone is"]);
+    dates.assert_fault("1,0000-00-00\n", &["no year 0", "nullEscape"]);
+    dates.assert_fault("1,2021-02-29\n", &["the day and the time exist"]);
+    dates.assert_fault("1,31/01/2021\n", &["month comes before"]);
+}
+
+#[test]
+fn zeros_may_follow_a_gzip_member_but_there_must_be_one() {
+    let format = towada_ir::OutputFormat::Text(towada_ir::TextOutput::new(TextDialect::new(',')));
+    let ones = towada_kernels::repeat(&towada_ir::Value::Int(1), &INT, 1);
+    let member = crate::support::write(&format, &crate::support::columns(&[INT]), "a.gz", &[ones], 1);
+    let reading = Reading { name: "in.gz", ..Reading::text(csv(), &[INT]) };
+    assert_eq!(reading.rows([&member[..], &[0; 600], &member, &[0; 3]].concat()), "{\"a\":1}\n{\"a\":1}\n");
+    reading.assert_fault([&member[..], b"\0and more text"].concat(), &["corrupt"]);
+    reading.assert_fault("", &["in.gz is truncated"]);
+}

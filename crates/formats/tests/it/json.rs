@@ -46,7 +46,7 @@ fn faults_have_a_line() {
     let reading = json(&[INT]);
     reading.assert_fault("{\"a\":1}\n{\"a\":1", &["line 2", "invalid JSON"]);
     reading.assert_fault("[\n{\"a\":1}\n]", &["line 1", "expected an object", "jq"]);
-    reading.assert_fault("{\"a\":1}\n{\"A\":1}", &["line 2, column `a`", "missing", "int?"]);
+    reading.assert_fault("{\"a\":1}\n{\"x\":1}", &["line 2, column `a`", "missing", "int?"]);
     reading.assert_fault("{\"a\":1.5}", &["`1.5`"]);
 }
 
@@ -56,4 +56,11 @@ fn depth_has_a_limit() {
     assert_eq!(json(&[INT]).rows(nested(128)), "{\"a\":1}\n");
     json(&[INT]).assert_fault(nested(129), &["line 1", "data-depth", "128"]);
     json(&[INT]).assert_fault(nested(100_000), &["data-depth"]);
+}
+
+#[test]
+fn a_key_in_another_case_counts_when_there_is_no_exact_one() {
+    let reading = Reading::new(InputFormat::JsonLines(CodePage::UTF8), &[Type::optional(Kind::I32)]);
+    let rows = reading.rows("{\"A\":1}\n{\"A\":1,\"a\":2}\n{\"a\":null,\"A\":3}\n");
+    assert_eq!(rows, "{\"a\":1}\n{\"a\":2}\n{\"a\":null}\n");
 }

@@ -35,6 +35,10 @@ impl Footer {
         let mut group = |input: &mut Input| {
             let encoded = input.rest;
             let group = Group::read(input, &|leaf| leaf == 0)?;
+            ensure(
+                group.chunks.first().is_none_or(|chunk| chunk.values >= group.rows),
+                "a row group has more rows than values",
+            )?;
             start = group.chunks.first().map_or(0, |chunk| chunk.range().start).clamp(start, length - 1);
             let entry = GroupEntry { start, rows_before, rows: group.rows, encoded: bytes.slice_ref(encoded) };
             rows_before += group.rows;

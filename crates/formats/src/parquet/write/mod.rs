@@ -9,8 +9,9 @@ mod levels;
 mod numbers;
 mod strings;
 
+use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
-use arrow_schema::Field;
+use arrow_schema::{DataType, Field};
 use towada_ir::{Bounds, Codec, Column, ColumnOptions, ColumnarOutput, Diagnostic, Kind, Result};
 
 use self::chunk::{ChunkBuilder, Scratch};
@@ -136,6 +137,22 @@ impl ParquetEncoder {
     }
 }
 
+/// About what an array's own rows take. Its buffers may hold far more.
+fn rough_bytes(array: &dyn Array) -> usize {
+    let lengths = |views: &[u128]| views.iter().map(|&view| view as u32 as usize).sum();
+    let inside = match array.data_type() {
+        DataType::Utf8View => lengths(array.as_string_view().views()),
+        DataType::BinaryView => lengths(array.as_binary_view().views()),
+        DataType::Struct(_) => array.as_struct().columns().iter().map(|field| rough_bytes(field)).sum(),
+        DataType::List(_) => {
+            let (items, ends) = (array.as_list::<i32>().values(), array.as_list::<i32>().offsets());
+            rough_bytes(&items.slice(ends[0] as usize, (ends[array.len()] - ends[0]) as usize))
+        }
+        _ => 0,
+    };
+    inside + 8 * array.len()
+}
+
 fn check(column: &Column, options: &ColumnOptions) -> Result<()> {
     fn has_empty_struct(ty: &towada_ir::Type) -> bool {
         match &ty.kind {
@@ -157,9 +174,8 @@ impl GroupEncoder for ParquetEncoder {
     }
 
     fn encode(&mut self, columns: &[ArrayRef], rows: usize, out: &mut Vec<u8>) -> Result<()> {
-        // A step is small beside a group, so that groups come out close to their size. An array's buffers may hold
-        // more than its own rows, which only makes the steps smaller.
-        let bytes: usize = columns.iter().map(|column| column.get_buffer_memory_size()).sum();
+        // A step is small beside a group, so that groups come out close to their size.
+        let bytes: usize = columns.iter().map(|column| rough_bytes(column)).sum();
         let step = (self.group_bytes / 8 * rows / bytes.max(1)).clamp(16, chunk::STEP_ROWS);
         let mut start = 0;
         while start < rows {

@@ -22,8 +22,7 @@ pub(super) struct Numbers<T> {
     encoding: Encoding,
     entries: Vec<T>,
     indices: Vec<u32>,
-    /// An open-addressed table of one more than each entry's index.
-    slots: Vec<u32>,
+
     /// As keys.
     extremes: Option<(T, T)>,
 }
@@ -99,9 +98,9 @@ impl Word for i128 {
 
 impl<T: Word> Numbers<T> {
     pub(super) fn new(leaf: &Leaf) -> Self {
-        let (values, encoding, entries, indices, slots) = Default::default();
+        let (values, encoding, entries, indices) = Default::default();
         let (physical, width, is_unsigned) = (leaf.physical, leaf.width, leaf.is_unsigned());
-        Self { physical, width, is_unsigned, values, encoding, entries, indices, slots, extremes: None }
+        Self { physical, width, is_unsigned, values, encoding, entries, indices, extremes: None }
     }
 
     fn is_real(&self) -> bool {
@@ -159,8 +158,8 @@ impl<T: Word> Numbers<T> {
             (0..17).rev().fold(0, |most, bit| if size(most + (1 << bit)) < budget { most + (1 << bit) } else { most });
         let most = most.min(MOST_ENTRIES).min(runs);
         let bits = (4 * most).max(2).next_power_of_two().ilog2();
-        self.slots.clear();
-        self.slots.resize(1 << bits, 0);
+        // An open-addressed table of one more than each entry's index.
+        let mut slots = vec![0u32; 1 << bits];
         self.indices.resize(values.len(), 0);
         // Chains this long come only from values made to collide, and then there is no dictionary.
         let mut probes_left = 4 * values.len() + 1024;
@@ -168,13 +167,13 @@ impl<T: Word> Numbers<T> {
             let folded = value.into() as u64 ^ ((value.into() >> 64) as u64).rotate_left(23);
             let mut slot = ((folded ^ folded >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits)) as usize;
             *index = loop {
-                match self.slots[slot] {
+                match slots[slot] {
                     0 if self.entries.len() >= most || (row == SAMPLE && self.entries.len() > SAMPLE - SAMPLE / 32) => {
                         return false;
                     }
                     0 => {
                         self.entries.push(value);
-                        self.slots[slot] = self.entries.len() as u32;
+                        slots[slot] = self.entries.len() as u32;
                     }
                     entry if self.entries[entry as usize - 1] == value => break entry - 1,
                     _ if probes_left == 0 => return false,
@@ -279,7 +278,6 @@ impl<T: Word> Store for Numbers<T> {
 
     fn clear(&mut self) {
         self.values.clear();
-        self.entries.clear();
-        self.extremes = None;
+        (self.entries, self.indices, self.extremes) = Default::default();
     }
 }

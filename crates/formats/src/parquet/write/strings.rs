@@ -6,8 +6,6 @@ use std::ops::Range;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BinaryViewArray};
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
 
 use super::chunk::{Extremes, Store, index_width, write_indices};
 use crate::InstructionSet;
@@ -17,7 +15,15 @@ use crate::parquet::metadata::Encoding;
 
 /// A reader must load the whole dictionary for any page.
 const DICTIONARY_BYTES: usize = 4 << 20;
-const INLINE: usize = 12;
+/// The values that are looked up at a time.
+const STEP: usize = 1024;
+const VACANT: u32 = u32::MAX;
+
+/// Whether a view's string lies outside it.
+#[inline(always)]
+fn is_long(view: u128) -> bool {
+    view as u32 > 12
+}
 
 #[derive(Default)]
 pub(super) struct Strings {
@@ -25,7 +31,8 @@ pub(super) struct Strings {
     list: List,
     is_plain: bool,
     indices: Vec<u32>,
-    table: HashTable<u32>,
+    /// Entries, by the hash of their keys.
+    table: Vec<u32>,
     /// For each entry, its view if that holds it whole, and otherwise its length and hash.
     keys: Vec<u128>,
     hasher: RandomState,
@@ -62,6 +69,23 @@ impl List {
     fn push(&mut self, string: &[u8]) {
         self.bytes.extend_from_slice(string);
         self.starts.push(self.bytes.len());
+    }
+
+    /// A short string is copied with what follows it, since a copy of a fixed size needs no branches.
+    #[inline(always)]
+    fn push_view(&mut self, strings: &BinaryViewArray, slot: usize) {
+        let view = strings.views()[slot];
+        let (length, end) = (view as u32 as usize, self.bytes.len() + view as u32 as usize);
+        let buffer = || &strings.data_buffers()[(view >> 64) as u32 as usize][(view >> 96) as usize..];
+        if !is_long(view) {
+            self.bytes.extend_from_slice(&(view >> 32).to_le_bytes());
+        } else if let Some(window) = buffer().first_chunk::<128>().filter(|_| length <= 128) {
+            self.bytes.extend_from_slice(window);
+        } else {
+            self.bytes.extend_from_slice(&buffer()[..length]);
+        }
+        self.bytes.truncate(end);
+        self.starts.push(end);
     }
 
     fn clear(&mut self) {
@@ -113,32 +137,79 @@ impl List {
 }
 
 impl Strings {
-    #[inline(always)]
-    fn intern(&mut self, strings: &BinaryViewArray, slot: usize) {
-        let view = strings.views()[slot];
-        let is_inline = view as u32 as usize <= INLINE;
-        let hash_of =
-            |key: u128| if key as u32 as usize <= INLINE { self.hasher.hash_one(key) } else { (key >> 64) as u64 };
-        let key = if is_inline {
-            view
-        } else {
+    /// Finds these slots' entries, or makes them. Whether a string is long, and whether it is new, are both hard to
+    /// predict, so each kind is put on a list without a branch and dealt with in a loop of its own.
+    fn intern(&mut self, strings: &BinaryViewArray, slots: &[u32]) {
+        self.reserve(slots.len());
+        let (mut keys, mut long, mut long_count) = ([0; STEP], [0u16; STEP], 0);
+        let views = strings.views();
+        for (at, (&slot, key)) in slots.iter().zip(&mut keys).enumerate() {
+            (*key, long[long_count % STEP]) = (views[slot as usize], at as u16);
+            long_count += usize::from(is_long(*key));
+        }
+        let (long, string) = (&long[..long_count], |at: usize| strings.value(slots[at] as usize));
+        for at in long.iter().map(|&at| usize::from(at)) {
             let mut hasher = self.hasher.build_hasher();
-            hasher.write(strings.value(slot));
-            u128::from(view as u64) | u128::from(hasher.finish()) << 64
-        };
-        let is_same = |&entry: &u32| {
-            self.keys[entry as usize] == key && (is_inline || self.list.get(entry as usize) == strings.value(slot))
-        };
-        let index = match self.table.entry(hash_of(key), is_same, |&entry| hash_of(self.keys[entry as usize])) {
-            Entry::Occupied(entry) => *entry.get(),
-            Entry::Vacant(vacant) => {
-                let index = *vacant.insert(self.keys.len() as u32).get();
-                self.keys.push(key);
-                self.list.push(strings.value(slot));
-                index
+            hasher.write(string(at));
+            keys[at] = u128::from(keys[at] as u64) | u128::from(hasher.finish()) << 64;
+        }
+
+        let (start, keys) = (self.indices.len(), &keys[..slots.len()]);
+        let (table, known, hasher) = (&self.table[..], &self.keys[..], &self.hasher);
+        self.indices.extend(keys.iter().map(|&key| {
+            let entry = table[hasher.hash_one(key) as usize & (table.len() - 1)];
+            std::hint::select_unpredictable(known.get(entry as usize) == Some(&key), entry, VACANT)
+        }));
+        let indices = &mut self.indices[start..];
+        for at in long.iter().map(|&at| usize::from(at)) {
+            if indices[at] != VACANT && self.list.get(indices[at] as usize) != string(at) {
+                indices[at] = VACANT;
             }
-        };
-        self.indices.push(index);
+        }
+        let (mut missed, mut missed_count) = ([0u16; STEP], 0);
+        for (at, &index) in indices.iter().enumerate() {
+            missed[missed_count % STEP] = at as u16;
+            missed_count += usize::from(index == VACANT);
+        }
+        for at in missed[..missed_count].iter().map(|&at| usize::from(at)) {
+            let (key, mask) = (keys[at], self.table.len() - 1);
+            let mut place = self.hasher.hash_one(key) as usize & mask;
+            indices[at] = loop {
+                match self.table[place] {
+                    VACANT => {
+                        self.table[place] = self.keys.len() as u32;
+                        self.keys.push(key);
+                        self.list.push_view(strings, slots[at] as usize);
+                        break self.table[place];
+                    }
+                    entry
+                        if self.keys[entry as usize] == key
+                            && (!is_long(key) || self.list.get(entry as usize) == string(at)) =>
+                    {
+                        break entry;
+                    }
+                    _ => place = (place + 1) & mask,
+                }
+            };
+        }
+    }
+
+    /// Keeps the table at most a third full, with this many more entries.
+    fn reserve(&mut self, more: usize) {
+        let needed = 3 * (self.keys.len() + more) + 1;
+        if self.table.len() >= needed {
+            return;
+        }
+        let size = (2 * needed).next_power_of_two();
+        self.table.clear();
+        self.table.resize(size, VACANT);
+        for (key, entry) in self.keys.iter().zip(0..) {
+            let mut place = self.hasher.hash_one(key) as usize & (size - 1);
+            while self.table[place] != VACANT {
+                place = (place + 1) & (size - 1);
+            }
+            self.table[place] = entry;
+        }
     }
 
     /// Few values repeat at first even where a dictionary pays, so the bar rises as they come.
@@ -170,15 +241,15 @@ impl Store for Strings {
             .as_string_view_opt()
             .map_or_else(|| array.as_binary_view().clone(), |text| text.clone().to_binary_view());
         let (nulls, mut bytes) = (strings.nulls().filter(|nulls| nulls.null_count() > 0), 0);
-        for start in (0..strings.len()).step_by(1024) {
-            let slots =
-                (start..strings.len().min(start + 1024)).filter(|&slot| nulls.is_none_or(|nulls| nulls.is_valid(slot)));
-            bytes += slots.clone().map(|slot| strings.views()[slot] as u32 as usize).sum::<usize>();
+        let slots: Vec<u32> = nulls
+            .map_or_else(|| (0..strings.len() as u32).collect(), |nulls| nulls.inner().set_indices_u32().collect());
+        for slots in slots.chunks(STEP) {
+            bytes += slots.iter().map(|&slot| strings.views()[slot as usize] as u32 as usize).sum::<usize>();
             if self.is_plain {
-                slots.for_each(|slot| self.list.push(strings.value(slot)));
+                slots.iter().for_each(|&slot| self.list.push_view(&strings, slot as usize));
                 continue;
             }
-            slots.for_each(|slot| self.intern(&strings, slot));
+            self.intern(&strings, slots);
             // Giving up spells every value out, which must not take much more memory than is held.
             if self.is_hopeless() && self.total_bytes + bytes < 4 * (self.list.bytes.len() + DICTIONARY_BYTES) {
                 self.give_up_dictionary();

@@ -106,7 +106,16 @@ impl Fault {
             }
         };
         let undecodable = matches!(*self.problem, Problem::Encoding);
+        // UTF-16 and UTF-32 spell every line break and digit with a zero byte.
+        let is_narrow = matches!(reader.encoding.code_page(), 1200 | 1201 | 12000 | 12001)
+            && !head.contains(&0)
+            && std::str::from_utf8(&head).err().is_none_or(|error| error.error_len().is_none())
+            && reader.file.listed.compression().is_none();
         Ok(match undecodable || place.line_text().contains('\0') {
+            _ if is_narrow => diagnostic.help(format!(
+                "the file does not look like {}; if it is UTF-8, leave `encoding` out",
+                reader.encoding.name()
+            )),
             true => diagnostic.help(encoding_advice(&head, reader.encoding, undecodable)),
             false => diagnostic,
         })
@@ -115,6 +124,12 @@ impl Fault {
 
 fn quoted(text: &str) -> String {
     format!("`{}`", excerpt(text))
+}
+
+/// Whether a time ends with a word such as `UTC`, `PST` or `Asia/Tokyo`.
+fn names_zone(time: &str) -> bool {
+    let last = time.split_whitespace().next_back().unwrap_or_default();
+    time.contains(':') && last.len() > 2 && last != "GMT" && last.starts_with(|c: char| c.is_ascii_uppercase())
 }
 
 fn encoding_advice(head: &[u8], encoding: Encoding, undecodable: bool) -> String {
@@ -265,7 +280,7 @@ impl Advice<'_> {
                 "remove the row, in which every cell is empty, or {advice} and filter out the nulls"
             )),
             Some(_) => self.or_header(&advice),
-            None => format!("keys are case-sensitive; if the value may be absent, {advice}"),
+            None => format!("check the key's spelling; if the value may be absent, {advice}"),
         }
     }
 
@@ -279,6 +294,7 @@ impl Advice<'_> {
             _ if self.dialect.is_some() && null_words.contains(&bare.as_str()) => {
                 format!("if that stands for no value, declare the column as {} and pass `nullEscape: {text:?}`", ty.or_null())
             }
+            _ if self.dialect.is_some() && bare.is_empty() && text.ends_with('\r') => "the lines end with CRLF; leave `rowDelimiter` out, or make it \"\\r\\n\"".to_owned(),
             _ if bare.is_empty() => format!("quotes or blanks alone are not a null; {as_text}"),
             _ if text.starts_with('\u{FEFF}') => "the cell starts with a byte order mark, as when files are joined end to end; read them as a file set".to_owned(),
             kind if kind.is_number() && text.contains(',') && has_digit => format!("a number holds no comma, for thousands or for decimals; {as_text}"),
@@ -291,6 +307,13 @@ impl Advice<'_> {
             }
             Kind::DateTime if number(text, NumberStyles::FLOAT) => {
                 format!("a number is not a date; if it is a serial day, a Unix time or yyyyMMdd, {as_text}")
+            }
+            Kind::DateTime if bare.starts_with("0000") => {
+                format!("there is no year 0; if that stands for no date, declare the column as {} and pass `nullEscape: {text:?}`", ty.or_null())
+            }
+            Kind::DateTime if has_digit && names_zone(text) => format!("a zone is Z, GMT or an offset such as +09:00, and not a name; {as_text}"),
+            Kind::DateTime if has_digit && bare.split(['-', '/', '.']).next().is_some_and(|year| year.len() == 4) => {
+                "check that the day and the time exist, in the order year, month, day; for other layouts, read the column as a string and use DateTime.ParseExact".to_owned()
             }
             Kind::DateTime if has_digit => {
                 "the month comes before the day, unless the year is first; for other layouts, read the column as a string and use DateTime.ParseExact".to_owned()

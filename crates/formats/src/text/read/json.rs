@@ -11,12 +11,37 @@ use super::fault::Fault;
 use super::json_syntax::{Value, each_item, expected, read_key, read_value, skip_blanks, unescape};
 use super::{Cut, TextPlan};
 
-/// The place of each wanted key among the wanted columns.
-pub(super) struct Keys(HashMap<Arc<[u8]>, u32>);
+/// Where each key's value goes.
+pub(super) struct Keys {
+    /// Nowhere, for a field that is not wanted.
+    exact: HashMap<Arc<[u8]>, Option<Slot>>,
+    /// By the name in lower case.
+    folded: HashMap<String, Slot>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    /// Among the wanted columns.
+    column: u32,
+    /// The key is in another letter case, and so counts only if the object has no other for the column.
+    is_folded: bool,
+}
 
 impl Keys {
     pub(super) fn new(fields: &[Column], wanted: &[usize]) -> Self {
-        Self(wanted.iter().map(|&field| Arc::clone(&fields[field].name).into()).zip(0..).collect())
+        let mut exact: HashMap<Arc<[u8]>, _> =
+            fields.iter().map(|field| (Arc::clone(&field.name).into(), None)).collect();
+        let mut folded = HashMap::default();
+        for (name, column) in wanted.iter().map(|&field| &fields[field].name).zip(0..) {
+            exact.insert(Arc::clone(name).into(), Some(Slot { column, is_folded: false }));
+            folded.entry(name.to_lowercase()).or_insert(Slot { column, is_folded: true });
+        }
+        Self { exact, folded }
+    }
+
+    fn find(&self, key: &[u8]) -> Option<Slot> {
+        let folded = || self.folded.get(&std::str::from_utf8(key).ok()?.to_lowercase()).copied();
+        self.exact.get(key).copied().unwrap_or_else(folded)
     }
 }
 
@@ -30,7 +55,7 @@ struct Member {
     text: [u128; 2],
     mask: [u128; 2],
     len: u32,
-    slot: Option<u32>,
+    slot: Option<Slot>,
 }
 
 const REMEMBERED_MEMBERS: usize = 4096;
@@ -42,7 +67,7 @@ fn load(text: &[u8], at: usize) -> [u128; 2] {
 }
 
 impl Member {
-    fn new(text: &[u8], at: usize, len: usize, slot: Option<u32>) -> Self {
+    fn new(text: &[u8], at: usize, len: usize, slot: Option<Slot>) -> Self {
         let mask = [len, len.saturating_sub(16)].map(|bytes| !u128::MAX.unbounded_shl(8 * bytes.min(16) as u32));
         let [low, high] = load(text, at);
         // Text too long to hold is replaced by bytes that are not UTF-8, which match no valid line.
@@ -96,6 +121,7 @@ fn read_row(
     row: usize,
     cells: &mut [Cells],
 ) -> Result<usize, Fault> {
+    let unset = Cell::null(at);
     for index in 0.. {
         let slot;
         (at, slot) = match shape.0.get(index) {
@@ -108,8 +134,11 @@ fn read_row(
         };
         let value = read_value(text, at, 1)?;
         at = value.next;
-        if let Some(slot) = slot {
-            cells[slot as usize].values[row] = unescaped(value, text);
+        if let Some(slot) = slot
+            && let cell = &mut cells[slot.column as usize].values[row]
+            && (!slot.is_folded || *cell == unset)
+        {
+            *cell = unescaped(value, text);
         }
     }
     match skip_blanks(text, at + 1) {
@@ -126,7 +155,7 @@ fn find_member(
     index: usize,
     keys: &Keys,
     shape: &mut Shape,
-) -> Result<Option<(usize, Option<u32>)>, Fault> {
+) -> Result<Option<(usize, Option<Slot>)>, Fault> {
     let mark = skip_blanks(text, *at);
     let key = match (index, text[mark]) {
         (0, b'{') | (1.., b',') => skip_blanks(text, mark + 1),
@@ -143,9 +172,9 @@ fn find_member(
         let mut copy = text[key.cell.start()..key.cell.range().end + 8].to_vec();
         let mut cell = Cell::bare(0..key.cell.len());
         unescape(&mut cell, &mut copy);
-        keys.0.get(&copy[cell.range()]).copied()
+        keys.find(&copy[cell.range()])
     } else {
-        keys.0.get(&text[key.cell.range()]).copied()
+        keys.find(&text[key.cell.range()])
     };
     let member = Member::new(text, *at, key.next - *at, slot);
     match shape.0.get_mut(index) {

@@ -99,6 +99,9 @@ impl TextPlan {
         if !whole && !self.splittable(file) {
             return Err(ReadError::BadSplit);
         }
+        if let Some(compression) = file.compression().filter(|_| file.status.length == 0) {
+            return Err(compression.explain(&file.name, &std::io::ErrorKind::UnexpectedEof.into()).into());
+        }
         let file = Arc::new(OpenFile::open(file, &self.fingerprints)?);
         let encoding = stream::encoding_of_file(&file, self.encoding)?;
         let range = if whole { 0..file.listed.status.length } else { split::rows_of(&file, range, self, encoding)? };
