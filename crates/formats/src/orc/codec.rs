@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 
+use bytes::BytesMut;
 use flate2::{Compress, Decompress, FlushCompress, FlushDecompress, Status};
 
 use super::proto::Compression;
@@ -44,7 +45,7 @@ impl Codec {
     }
 
     /// Appends what a packed block holds. Room grows by trial, so a declared size alone allocates nothing.
-    pub(super) fn unpack(self, block: &[u8], out: &mut Vec<u8>) -> Decoded<()> {
+    pub(super) fn unpack(self, block: &[u8], out: &mut BytesMut) -> Decoded<()> {
         let best_ratio = if self.kind == Compression::Zstd { 1 << 15 } else { 1 << 11 };
         let most = self.block_bytes.min(block.len() * best_ratio);
         TOOLS.with_borrow_mut(|tools| {
@@ -69,25 +70,21 @@ impl Codec {
         (out.len() - start) as u64
     }
 
-    /// Appends a whole stream, and gives where in it each block starts, and where it ends.
-    pub(super) fn pack(self, stream: &[u8], out: &mut Vec<u8>) -> Vec<u64> {
+    /// Appends bytes as whole blocks.
+    pub(super) fn pack(self, bytes: &[u8], out: &mut Vec<u8>) {
         if !self.is_on() {
-            out.extend_from_slice(stream);
-            return Vec::new();
+            return out.extend_from_slice(bytes);
         }
-        let (start, mut starts) = (out.len(), vec![0]);
         TOOLS.with_borrow_mut(|tools| {
-            for block in stream.chunks(self.block_bytes) {
+            for block in bytes.chunks(self.block_bytes) {
                 let packed = tools.pack(self.kind, block).filter(|packed| packed.len() < block.len());
                 let stored = packed.unwrap_or(block);
                 out.extend_from_slice(
                     &(stored.len() << 1 | usize::from(packed.is_none())).to_le_bytes()[..HEADER_BYTES],
                 );
                 out.extend_from_slice(stored);
-                starts.push((out.len() - start) as u64);
             }
         });
-        starts
     }
 }
 

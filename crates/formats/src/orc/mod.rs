@@ -11,10 +11,13 @@ mod proto;
 mod read;
 mod write;
 
+use std::sync::LazyLock;
+
 pub(crate) use read::{OrcPlan, OrcReader, describe};
 use towada_ir::Diagnostic;
 pub(crate) use write::OrcEncoder;
 
+use crate::InstructionSet;
 use crate::columnar::TENS;
 
 const MAGIC: &str = "ORC";
@@ -24,6 +27,13 @@ const EPOCH_SECONDS: i64 = 1_420_070_400;
 
 /// ORC numbers the programs that write it, from 0. Readers take a number that they do not know as a sound writer.
 const OWN_WRITER: u32 = u32::from_be_bytes(*b"\0tow");
+
+/// Runs a loop with the widest instructions that the processor has. Only code that is inlined gets them.
+#[inline(always)]
+fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    static BEST: LazyLock<InstructionSet> = LazyLock::new(|| InstructionSet::available()[0]);
+    BEST.run(work)
+}
 
 /// Why a file cannot be read.
 #[derive(Debug)]

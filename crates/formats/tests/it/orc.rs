@@ -217,3 +217,47 @@ fn limits_and_unsupported_features_are_refused_by_name() {
     assert!(fault(nested_lists(0, &[16, 6])).contains("ORC with Brotli"));
     assert!(fault(b"id,name\n1,x\n".to_vec()).contains("in is not an ORC file"));
 }
+
+#[test]
+fn lzo_blocks_are_unpacked_and_checked() {
+    // Two int columns: literals, a match of the first int's four bytes, and the end.
+    let block = [
+        [17 + 18].as_slice(),
+        &[34, 12, 8, 12, 16, 1, 16, 2, 26, 1, b'a', 26, 1, b'b', 34, 2, 8, 3],
+        &[108, 0, 17, 0, 0],
+    ]
+    .concat();
+    let rows = |block: &[u8]| {
+        let file = [b"ORC", &[2 * block.len() as u8, 0, 0], block, &[8, 3 + block.len() as u8, 16, 3, 4]].concat();
+        read(ORC, &columns(&[INT, INT]), None, &file).map(|(rows, _)| rows.len())
+    };
+    assert_eq!(rows(&block), Ok(0));
+    for at in [0, 19, 20, 21, 22] {
+        for byte in 0..=255 {
+            let damaged = [&block[..at], &[byte], &block[at + 1..]].concat();
+            assert!(rows(&damaged).err().is_none_or(|fault| fault.contains("in is a corrupt ORC file")));
+        }
+    }
+}
+
+/// The one time that a file of this time gives after some of its bytes are replaced.
+fn time_after_edit(seconds: i64, old: &[u8], new: &[u8]) -> Result<i64, String> {
+    let rowset = one_column(Kind::DateTime, [Value::Int(DateTime::UNIX_EPOCH.0 + seconds * 10_000_000)]);
+    let mut file = rowset.write(&orc(0), 1);
+    let at = memchr::memmem::rfind(&file, old).unwrap();
+    file[at..][..new.len()].copy_from_slice(new);
+    let ticks = read(ORC, &rowset.fields, None, &file)?.0[0][0].as_i64().unwrap();
+    Ok((ticks - DateTime::UNIX_EPOCH.0) / 10_000_000)
+}
+
+#[test]
+fn times_follow_the_writers_clock_and_calendar() {
+    const DAY: i64 = 86_400;
+    let (january, july) = (16_800 * DAY, 17_000 * DAY);
+    assert_eq!(time_after_edit(january, b"GMT", b"PST"), Ok(january));
+    assert_eq!(time_after_edit(july, b"GMT", b"PST"), Ok(july + 3600));
+    assert!(time_after_edit(july, b"GMT", b"XYZ").unwrap_err().contains("unknown time zone"));
+    // The day before 15 October 1582 was called the 4th.
+    let hybrid = |day| time_after_edit(day * DAY, &[88, 2, 98], &[88, 1]).unwrap() / DAY;
+    assert_eq!([hybrid(-141_427), hybrid(-141_428)], [-141_427, -141_438]);
+}

@@ -17,7 +17,7 @@ use super::strings::Strings;
 use super::stripe::Streams;
 use super::time::{WriterZone, julian_shift};
 use crate::orc::proto::{EncodingKind, Footer, HYBRID_CALENDAR, StreamKind, TypeKind};
-use crate::orc::{Decoded, Fault, Sign, rescale};
+use crate::orc::{Decoded, Fault, Sign, rescale, vectorised};
 
 pub(super) struct Column {
     id: usize,
@@ -255,10 +255,19 @@ fn numbers<T: ArrowPrimitiveType>(values: Vec<T::Native>, nulls: Option<NullBuff
 }
 
 fn narrow<T: Copy + Into<i64>>(values: &[i64], cut: impl Fn(i64) -> T) -> Decoded<Vec<T>> {
-    match values.iter().fold(0, |lost, &value| lost | (cut(value).into() ^ value)) {
-        0 => Ok(values.iter().map(|&value| cut(value)).collect()),
-        _ => Err(Fault::Corrupt("an integer is too large for its type")),
-    }
+    let mut narrowed = vec![cut(0); values.len()];
+    let lost = vectorised(
+        #[inline(always)]
+        || {
+            let mut lost = 0;
+            for (narrow, &value) in narrowed.iter_mut().zip(values) {
+                *narrow = cut(value);
+                lost |= cut(value).into() ^ value;
+            }
+            lost
+        },
+    );
+    if lost == 0 { Ok(narrowed) } else { Err(Fault::Corrupt("an integer is too large for its type")) }
 }
 
 fn reals<T, const BYTES: usize>(input: &mut Input, count: usize, from: impl Fn([u8; BYTES]) -> T) -> Decoded<Vec<T>> {

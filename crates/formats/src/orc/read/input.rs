@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use bytes::{Buf, Bytes};
+use bytes::{Buf, Bytes, BytesMut};
 use prost::Message;
 use towada_ir::limits::DECOMPRESSION;
 use towada_ir::{Diagnostic, Result};
@@ -42,7 +42,7 @@ impl Counted {
     }
 
     /// Appends a range that lies inside the file.
-    pub(super) fn append(&self, range: Range<u64>, out: &mut Vec<u8>) -> Decoded<()> {
+    pub(super) fn append(&self, range: Range<u64>, out: &mut BytesMut) -> Decoded<()> {
         let start = out.len();
         out.resize(start + (range.end - range.start) as usize, 0);
         self.bytes_read.fetch_add(range.end - range.start, Ordering::Relaxed);
@@ -75,7 +75,7 @@ impl Store {
 
     pub(super) fn input(&self, range: Range<u64>) -> Input {
         let stored = Stored { store: self.clone(), rest: range.clone(), ahead: FIRST_READ };
-        Input { stored, start: range.start, packed: Bytes::new(), ready: Bytes::new() }
+        Input { stored, start: range.start, packed: BytesMut::new(), ready: BytesMut::new() }
     }
 
     /// The message that fills a range.
@@ -86,7 +86,7 @@ impl Store {
             let name = &self.counted.file.listed.name;
             return Err(DECOMPRESSION.exceeded(format_args!("a footer or index of {name} is too large")).into());
         }
-        M::decode(input.ready).map_err(|_| Fault::Corrupt(damage))
+        M::decode(input.ready.freeze()).map_err(|_| Fault::Corrupt(damage))
     }
 }
 
@@ -103,29 +103,27 @@ struct Stored {
 
 impl Stored {
     /// Extends `bytes` to the wanted length, or as far as the stream goes.
-    fn extend(&mut self, bytes: &mut Bytes, wanted: usize) -> Decoded<()> {
+    fn extend(&mut self, bytes: &mut BytesMut, wanted: usize) -> Decoded<()> {
         if bytes.len() >= wanted || self.rest.is_empty() {
             return Ok(());
         }
-        if let Some(all) = self.store.held(&(self.rest.start - bytes.len() as u64..self.rest.end)) {
-            (*bytes, self.rest.start) = (all, self.rest.end);
-            return Ok(());
-        }
         let length = ((wanted - bytes.len()) as u64).max(self.ahead).min(self.rest.end - self.rest.start);
-        let mut joined = Vec::with_capacity(bytes.len() + length as usize);
-        joined.extend_from_slice(bytes);
-        self.store.counted.append(self.rest.start..self.rest.start + length, &mut joined)?;
-        (*bytes, self.ahead) = (joined.into(), LARGEST_READ_AHEAD.min(self.ahead * 2));
-        self.rest.start += length;
+        let range = self.rest.start..self.rest.start + length;
+        (self.rest.start, self.ahead) = (range.end, LARGEST_READ_AHEAD.min(self.ahead * 2));
+        match self.store.held(&range) {
+            Some(held) => bytes.extend_from_slice(&held),
+            None => self.store.counted.append(range, bytes)?,
+        }
         Ok(())
     }
 }
 
+/// Its buffers are used again once no batch points into them.
 pub(super) struct Input {
     stored: Stored,
     start: u64,
-    packed: Bytes,
-    ready: Bytes,
+    packed: BytesMut,
+    ready: BytesMut,
 }
 
 /// The numbers of a row index entry that are still to be used. Each stream takes its own from the front.
@@ -152,7 +150,7 @@ impl Input {
     }
 
     pub(super) fn take(&mut self, bytes: usize) -> Decoded<Bytes> {
-        if self.peek(bytes)?.len() < bytes { Err(ENDS_EARLY) } else { Ok(self.ready.split_to(bytes)) }
+        if self.peek(bytes)?.len() < bytes { Err(ENDS_EARLY) } else { Ok(self.ready.split_to(bytes).freeze()) }
     }
 
     fn fill(&mut self, wanted: usize) -> Decoded<()> {
@@ -160,29 +158,27 @@ impl Input {
         if !codec.is_on() {
             return self.stored.extend(&mut self.ready, wanted);
         }
-        let likely = wanted.saturating_add(codec.block_bytes).min(4 << 20) as u64;
-        let stored = self.packed.len() as u64 + (self.stored.rest.end - self.stored.rest.start);
-        let mut ready = Vec::with_capacity(self.ready.len() + likely.min(stored.saturating_mul(4)) as usize);
-        ready.extend_from_slice(&self.ready);
+        let ready = &mut self.ready;
         while ready.len() < wanted && !(self.stored.rest.is_empty() && self.packed.is_empty()) {
             self.stored.extend(&mut self.packed, HEADER_BYTES)?;
             let (length, is_packed) = block_header(*self.packed.first_chunk().ok_or(ENDS_EARLY)?);
             self.stored.extend(&mut self.packed, 2 * HEADER_BYTES + length)?;
             let block = self.packed.get(HEADER_BYTES..HEADER_BYTES + length).ok_or(ENDS_EARLY)?;
             match is_packed && length > 0 {
-                true => codec.unpack(block, &mut ready)?,
+                true => codec.unpack(block, ready)?,
                 false => ready.extend_from_slice(block),
             }
             self.packed.advance(HEADER_BYTES + length);
         }
-        self.ready = ready.into();
         Ok(())
     }
 
     pub(super) fn seek(&mut self, positions: &mut Positions) -> Decoded<()> {
         let offset = self.start.checked_add(next_position(positions)? as u64).filter(|&at| at <= self.stored.rest.end);
         self.stored.rest.start = offset.ok_or(Fault::Corrupt("a row index points past its stream"))?;
-        (self.packed, self.ready, self.stored.ahead) = (Bytes::new(), Bytes::new(), FIRST_READ);
+        self.stored.ahead = FIRST_READ;
+        self.packed.clear();
+        self.ready.clear();
         if self.stored.store.codec.is_on() {
             self.take(next_position(positions)?)?;
         }

@@ -24,6 +24,7 @@ pub(super) struct Layout {
     pub sources: Vec<Option<Source>>,
     /// For each column, whether it is decoded.
     pub needed: Vec<bool>,
+    pub row_bytes: u64,
     /// The columns of the tested fields.
     tested: BTreeMap<usize, usize>,
     /// For each stripe, whether statistics allow a row that matters.
@@ -48,7 +49,8 @@ impl Layout {
         request.wanted.iter().flat_map(|&field| &sources[field]).for_each(|source| mark(types, 0, source, &mut needed));
         let tested = request.predicate.iter().flat_map(towada_ir::Predicate::fields);
         let tested = tested.filter_map(|field| Some((field, leaf(types, 0, sources[field].as_ref()?)?))).collect();
-        let mut layout = Self { tail, sources, needed, tested, kept: vec![true; stripes] };
+        let mut layout =
+            Self { row_bytes: tail.row_bytes(&needed), tail, sources, needed, tested, kept: vec![true; stripes] };
 
         let allows = |statistics: &[Bytes], rows| {
             let summary = |column: usize| Some(Summary { statistics: statistics.get(column)?, rows, in_utc: false });

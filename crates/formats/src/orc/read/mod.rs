@@ -126,8 +126,8 @@ impl OrcReader {
 impl Rows {
     /// Gives nothing if no row of the stripe matters.
     fn open(index: usize, layout: &Layout, request: &Request, counted: &Arc<Counted>) -> Decoded<Option<Self>> {
-        /// Wide rows come in batches of about this many stored bytes.
-        const BATCH_BYTES: u64 = 2 << 20;
+        /// Wide rows come in batches of about this many bytes.
+        const BATCH_BYTES: u64 = 8 << 20;
 
         let (footer, stripe) = (&layout.tail.footer, &layout.tail.footer.stripes[index]);
         if stripe.rows == 0 {
@@ -148,7 +148,7 @@ impl Rows {
             root: Column::open(0, footer, &layout.needed, &streams)?,
             selection,
             next: 0,
-            batch_rows: (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS as u64),
+            batch_rows: (BATCH_BYTES / row_bytes.max(layout.row_bytes).max(1)).clamp(1, BATCH_ROWS as u64),
             rows_before: footer.stripes[..index].iter().map(|stripe| stripe.rows).sum(),
         }))
     }

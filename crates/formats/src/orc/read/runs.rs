@@ -3,7 +3,7 @@
 use arrow_buffer::BooleanBuffer;
 
 use super::input::{ENDS_EARLY, Input, Positions, next_position};
-use crate::orc::{Decoded, Fault, Sign, WIDTHS, for_each_width};
+use crate::orc::{Decoded, Fault, Sign, WIDTHS, for_each_width, vectorised};
 
 /// No run is longer, in bytes or in values.
 const RUN_BYTES: usize = 4400;
@@ -144,7 +144,12 @@ fn integer<const SIGNED: bool>(input: &mut &[u8]) -> Option<i64> {
 }
 
 fn steps(first: i64, step: i64, count: usize, out: &mut Vec<i64>) {
-    out.extend((0..count as i64).map(|index| first.wrapping_add(step.wrapping_mul(index))));
+    let mut next = first;
+    out.extend((0..count).map(move |_| {
+        let value = next;
+        next = next.wrapping_add(step);
+        value
+    }));
 }
 
 fn first_version_run<const SIGNED: bool>(input: &mut &[u8], out: &mut Vec<i64>) -> Option<()> {
@@ -174,10 +179,7 @@ fn second_version_run<const SIGNED: bool>(input: &mut &[u8], out: &mut Vec<i64>)
     }
     let (code, count) = (head >> 1 & 31, ((head & 1) << 8 | byte(input)?) + 1);
     match head >> 6 {
-        1 => {
-            unpack(input, code, count, out)?;
-            out[start..].iter_mut().for_each(|value| *value = value_of::<SIGNED>(*value as u64));
-        }
+        1 => unpack(input, code, count, SIGNED, out)?,
         2 => patched_run(input, code, count, out)?,
         _ => {
             let (first, step) = (integer::<SIGNED>(input)?, integer::<true>(input)?);
@@ -187,7 +189,7 @@ fn second_version_run<const SIGNED: bool>(input: &mut &[u8], out: &mut Vec<i64>)
             }
             let (mut last, sign) = (first.wrapping_add(step), if step < 0 { -1 } else { 1 });
             out.extend([first, last]);
-            unpack(input, code, count.checked_sub(2)?, out)?;
+            unpack(input, code, count.checked_sub(2)?, false, out)?;
             for value in &mut out[start + 2..] {
                 last = last.wrapping_add(value.wrapping_mul(sign));
                 *value = last;
@@ -203,8 +205,8 @@ fn patched_run(input: &mut &[u8], code: usize, count: usize, out: &mut Vec<i64>)
     let (base_bytes, patch_bits, gap_bits) = ((third >> 5) + 1, WIDTHS[third & 31], (fourth >> 5) as u32 + 1);
     let (stored, sign) = (big_endian(input, base_bytes)?, 1 << (base_bytes * 8 - 1));
     let base = if stored & sign == 0 { stored as i64 } else { -((stored ^ sign) as i64) };
-    unpack(input, code, count, out)?;
-    unpack(input, WIDTHS.iter().position(|&width| width >= patch_bits + gap_bits)?, fourth & 31, out)?;
+    unpack(input, code, count, false, out)?;
+    unpack(input, WIDTHS.iter().position(|&width| width >= patch_bits + gap_bits)?, fourth & 31, false, out)?;
     let (values, patches) = out[start..].split_at_mut(count);
     let mut at = 0;
     for &mut patch in patches {
@@ -217,32 +219,41 @@ fn patched_run(input: &mut &[u8], code: usize, count: usize, out: &mut Vec<i64>)
 }
 
 /// Appends values of the width that has this code, packed with the first highest.
-fn unpack(input: &mut &[u8], code: usize, count: usize, out: &mut Vec<i64>) -> Option<()> {
-    type Unpack = fn(&[u8], &mut [[i64; 8]]);
+fn unpack(input: &mut &[u8], code: usize, count: usize, is_signed: bool, out: &mut Vec<i64>) -> Option<()> {
+    type Unpack = fn(&[u8], usize, u64, &mut Vec<i64>);
     const BY_CODE: [Unpack; 32] = for_each_width!(unpack_eights);
     let (all, start) = (*input, out.len());
     input.split_off(..(count * WIDTHS[code] as usize).div_ceil(8))?;
-    out.resize(start + count.next_multiple_of(8), 0);
-    BY_CODE[code](all, out[start..].as_chunks_mut().0);
+    BY_CODE[code](all, count.div_ceil(8), is_signed.into(), out);
     out.truncate(start + count);
     Some(())
 }
 
-/// Eight values fill whole bytes, so each is one load and two shifts that are known in advance.
-fn unpack_eights<const WIDTH: usize>(input: &[u8], out: &mut [[i64; 8]]) {
-    let eight = |bytes: &[u8; 72]| {
-        std::array::from_fn(|index| {
-            let word = u64::from_be_bytes(*bytes[index * WIDTH / 8..].first_chunk().expect("the last word fits"));
-            (word << (index * WIDTH % 8) >> (64 - WIDTH)) as i64
-        })
-    };
-    for (group, values) in out.iter_mut().enumerate() {
-        let bytes = &input[group * WIDTH..];
-        *values = match bytes.first_chunk() {
-            Some(bytes) => eight(bytes),
-            None => eight(&padded(bytes)),
-        };
+/// Eight values fill whole bytes, so every load and shift is known in advance. Narrow values share a load.
+fn unpack_eights<const WIDTH: usize>(input: &[u8], groups: usize, sign_bits: u64, out: &mut Vec<i64>) {
+    #[inline(always)]
+    fn eight<const WIDTH: usize>(bytes: &[u8; 72], sign_bits: u64) -> [i64; 8] {
+        let (sharing, mut values) = (if WIDTH > 32 { 1 } else { 8 / WIDTH.div_ceil(8).next_power_of_two() }, [0; 8]);
+        for (index, value) in values.iter_mut().enumerate() {
+            let first_byte = index / sharing * sharing * WIDTH / 8;
+            let word = u64::from_be_bytes(*bytes[first_byte..].first_chunk().expect("the last word fits"));
+            let stored = word >> (64 - WIDTH - (index * WIDTH - 8 * first_byte)) & u64::MAX >> (64 - WIDTH);
+            *value = (stored >> sign_bits) as i64 ^ -((stored & sign_bits) as i64);
+        }
+        values
     }
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut values = std::mem::take(out);
+            for group in 0..groups {
+                let (bytes, spare) = (&input[group * WIDTH..], &mut None);
+                let bytes = bytes.first_chunk().unwrap_or_else(|| spare.insert(padded(bytes)));
+                values.extend_from_slice(&eight::<WIDTH>(bytes, sign_bits));
+            }
+            *out = values;
+        },
+    );
 }
 
 #[cold]

@@ -28,6 +28,17 @@ pub(super) struct Summary<'a> {
 }
 
 impl Tail {
+    /// About how many bytes a row of these columns decodes to, which its stored size can understate by far.
+    pub(super) fn row_bytes(&self, needed: &[bool]) -> u64 {
+        let bytes = |(statistics, _): (&bytes::Bytes, _)| {
+            let own = Statistics::decode(&**statistics).unwrap_or_default();
+            let text = own.strings.as_ref().map(|range| range.bytes).or(own.binary.map(|count| count.bytes));
+            own.values().saturating_mul(8).saturating_add(text.unwrap_or(0).unsigned_abs())
+        };
+        let all = self.footer.statistics.iter().zip(needed).filter(|column| *column.1).map(bytes);
+        all.fold(0, u64::saturating_add) / self.footer.rows.max(1)
+    }
+
     /// Bounds on a column that has only structs above it, when it is read as this kind.
     pub(super) fn bounds(&self, column: usize, kind: &Kind, summary: Summary) -> Bounds {
         let Ok(statistics) = Statistics::decode(summary.statistics) else { return Bounds::UNKNOWN };

@@ -36,10 +36,10 @@ impl Strings {
                 total -= lengths[count];
             }
             let (own, bytes) = (lengths.split_off(..count).expect("no more than all"), input.take(total as usize)?);
-            let mut end = 0;
-            views.extend(own.iter().map(|&length| {
+            let (text, buffer, mut end) = (&bytes[..], buffers.len(), 0);
+            views.extend(own.iter().map(move |&length| {
                 end += length as usize;
-                view(&bytes, buffers.len(), end - length as usize, length as usize)
+                view(text, buffer, end - length as usize, length as usize)
             }));
             is_text = is_text && (bytes.is_ascii() || splits_as_text(&bytes, own));
             buffers.push(bytes.into());
@@ -49,18 +49,18 @@ impl Strings {
 
     /// The entries of a dictionary that have these numbers.
     pub(super) fn pick(&self, numbers: &[i64]) -> Decoded<Self> {
-        let mut all_known = true;
-        let view = |&number: &i64| {
-            self.views.get(number as usize).copied().unwrap_or_else(|| {
-                all_known = false;
-                0
-            })
-        };
-        let views = numbers.iter().map(view).collect();
-        match all_known {
-            true => Ok(Self { views, buffers: self.buffers.clone(), is_text: self.is_text }),
-            false => Err(Fault::Corrupt("a value is missing from its dictionary")),
+        let (entries, last) = (&self.views[..], self.views.len().saturating_sub(1));
+        // The sign bit is set by a number that is negative or too large.
+        let signs =
+            numbers.iter().fold(0, |signs, &number| signs | number | (entries.len() as i64 - 1).wrapping_sub(number));
+        if signs < 0 {
+            return Err(Fault::Corrupt("a value is missing from its dictionary"));
         }
+        let views = match entries {
+            [] => Vec::new(),
+            _ => numbers.iter().map(move |&number| entries[last.min(number as usize)]).collect(),
+        };
+        Ok(Self { views, buffers: self.buffers.clone(), is_text: self.is_text })
     }
 
     /// There is a string for each valid row.

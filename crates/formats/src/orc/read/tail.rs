@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, Fields, TimeUnit};
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use prost::Message;
 use towada_ir::Diagnostic;
 use towada_ir::limits::{DATA_DEPTH, DECOMPRESSION};
@@ -33,7 +33,7 @@ pub(super) struct Tail {
 impl Tail {
     pub(super) fn read(counted: &Arc<Counted>) -> Decoded<Self> {
         let (name, length) = (&counted.file.listed.name, counted.file.listed.status.length);
-        let (start, mut last) = (length.saturating_sub(FIRST_READ), Vec::new());
+        let (start, mut last) = (length.saturating_sub(FIRST_READ), BytesMut::new());
         counted.append(start..length, &mut last)?;
         let Some((script, footer_end)) = postscript(&last).map(|(script, at)| (script, start + at as u64)) else {
             return Err(not_orc(counted)?.into());
@@ -80,7 +80,7 @@ fn postscript(last: &[u8]) -> Option<(PostScript, usize)> {
 }
 
 fn not_orc(counted: &Counted) -> Decoded<Diagnostic> {
-    let (name, mut first) = (&counted.file.listed.name, Vec::new());
+    let (name, mut first) = (&counted.file.listed.name, BytesMut::new());
     counted.append(0..counted.file.listed.status.length.min(4), &mut first)?;
     Ok(match &first[..] {
         [] | [b'O', b'R', b'C', ..] => Diagnostic::error(format!("{name} is truncated: it has no ORC footer"))

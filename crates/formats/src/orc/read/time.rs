@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use towada_values::{DateTime, TimeSpan, Zone};
 
-use crate::orc::EPOCH_SECONDS;
+use crate::orc::{EPOCH_SECONDS, vectorised};
 
 /// The zone that a stripe was written in.
 #[derive(Clone)]
@@ -54,7 +54,13 @@ impl WriterZone {
     /// Turns stored seconds into ticks. A time that no `DateTime` holds stays outside their range.
     pub(super) fn to_ticks(&self, seconds: &mut [i64], fractions: &[i64]) {
         match &self.rules {
-            None => self.convert(seconds, fractions, |_| self.offset),
+            None => vectorised(
+                #[inline(always)]
+                || {
+                    let offset = self.offset;
+                    self.convert(seconds, fractions, |_| offset);
+                },
+            ),
             Some(rules) => self.convert(seconds, fractions, |instant| {
                 let end = if instant < 0 { Timestamp::MIN } else { Timestamp::MAX };
                 rules.to_offset(Timestamp::from_second(instant).unwrap_or(end)).seconds().into()
@@ -64,15 +70,18 @@ impl WriterZone {
 
     #[inline(always)]
     fn convert(&self, seconds: &mut [i64], fractions: &[i64], offset_at: impl Fn(i64) -> i64) {
-        /// The low bits of a fraction count the zeros that were cut from its end.
-        const UNITS: [i64; 8] = [1, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
         const FAR: i64 = 1 << 39;
+        let epoch = EPOCH_SECONDS - self.offset;
         for (time, &fraction) in seconds.iter_mut().zip(fractions) {
-            let nanos = (fraction >> 3).wrapping_mul(UNITS[fraction as usize & 7]);
-            let instant = (*time).clamp(-FAR, FAR) + EPOCH_SECONDS - self.offset;
+            // The low bits count the zeros, less one, that were cut from the end of the nanoseconds.
+            let factor = |bit: i64, factor: i32| if fraction & bit == 0 { 1 } else { factor };
+            let unit = factor(7, 10) * factor(1, 10) * factor(2, 100) * factor(4, 10_000);
+            let nanos = ((fraction >> 3) as i32).wrapping_mul(unit);
+            let instant = (*time).clamp(-FAR, FAR) + epoch;
             // Java divides milliseconds towards zero, so before 1970 it stores the next second.
             let instant = instant - i64::from((instant < 0) & (nanos > 999_999));
-            *time = (instant + offset_at(instant)) * TimeSpan::SECOND + nanos.div_euclid(100) + DateTime::UNIX_EPOCH.0;
+            let ticks = i64::from(nanos.div_euclid(100)) + DateTime::UNIX_EPOCH.0;
+            *time = (instant + offset_at(instant)) * TimeSpan::SECOND + ticks;
         }
     }
 }

@@ -1,34 +1,40 @@
 //! One column of the stripe under way. Values wait until their row group ends, and are then encoded while they are
-//! still in the cache. Streams are compressed when the stripe ends.
+//! still in the cache.
+
+use std::mem::take;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Decimal128Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type};
 use arrow_array::types::{Int64Type, TimestampMicrosecondType, TimestampMillisecondType};
 use arrow_array::types::{UInt8Type, UInt16Type, UInt32Type, UInt64Type};
 use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, BinaryViewArray};
+use arrow_buffer::bit_chunk_iterator::UnalignedBitChunk;
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::{DataType, TimeUnit};
 use prost::Message;
 
 use super::runs::{Integers, extremes, write_bytes, write_varint};
 use super::statistics::spell_decimal;
-use super::strings::{Dictionary, Extremes, for_each_string};
-use super::stripe::StripeWriter;
+use super::strings::{Dictionary, Extremes};
+use super::stripe::{Output, StripeWriter};
 use crate::orc::bloom::{hash_bytes, hash_integer, hash_real};
-use crate::orc::proto::{BloomFilter, ByteCount, DecimalRange, Encoding, EncodingKind, IntegerRange, List, RealRange};
+use crate::orc::codec::Codec;
+use crate::orc::proto::{
+    BloomFilter, ByteCount, Compression, DecimalRange, Encoding, EncodingKind, IntegerRange, List, RealRange,
+};
 use crate::orc::proto::{RowGroup, RowIndex, Statistics, StreamKind, StringRange, TimeRange, TrueCount, TypeKind};
 use crate::orc::{EPOCH_SECONDS, Sign};
 
 pub(super) struct ColumnWriter {
     kind: TypeKind,
     scale: i8,
-    is_aligned: bool,
+    codec: Codec,
     /// Bits go on across row groups, so these two are encoded when the stripe ends.
     present: BooleanBufferBuilder,
     booleans: BooleanBufferBuilder,
-    data: Vec<u8>,
+    data: Output,
     /// Lengths, scales or fractions of seconds.
-    second: Vec<u8>,
+    second: Output,
     /// A column of strings has one unless its stripe's first values were mostly different.
     dictionary: Option<Dictionary>,
     group: Group,
@@ -50,26 +56,24 @@ struct Group {
     hashes: Vec<u64>,
 }
 
-/// Places in a column's streams.
+/// Places in a column's bits.
 #[derive(Clone, Copy, Default)]
 struct Marks {
     present: usize,
     booleans: usize,
-    data: usize,
-    second: usize,
 }
 
 impl ColumnWriter {
-    pub(super) fn new(kind: TypeKind, scale: i8, is_aligned: bool, has_filter: bool) -> Self {
+    pub(super) fn new(kind: TypeKind, scale: i8, codec: Codec, has_filter: bool) -> Self {
         let has_filter = has_filter && !matches!(kind, TypeKind::List | TypeKind::Map | TypeKind::Struct);
         Self {
             kind,
             scale,
-            is_aligned,
+            codec,
             present: BooleanBufferBuilder::new(0),
             booleans: BooleanBufferBuilder::new(0),
-            data: Vec::new(),
-            second: Vec::new(),
+            data: Output::default(),
+            second: Output::default(),
             dictionary: (kind == TypeKind::String).then(Dictionary::default),
             group: Group::default(),
             groups: Vec::new(),
@@ -109,8 +113,8 @@ impl ColumnWriter {
             DataType::Timestamp(..) => extend::<TimestampMicrosecondType, _>(integers, array, i64::from),
             DataType::UInt64 => extend::<UInt64Type, _>(decimals, array, i128::from),
             DataType::Decimal128(..) => extend::<Decimal128Type, _>(decimals, array, i128::from),
-            DataType::Float32 => push_reals::<Float32Type, 4>(&mut self.data, array, f32::to_le_bytes),
-            DataType::Float64 => push_reals::<Float64Type, 8>(&mut self.data, array, f64::to_le_bytes),
+            DataType::Float32 => push_reals::<Float32Type, 4>(&mut self.data.fresh, array, f32::to_le_bytes),
+            DataType::Float64 => push_reals::<Float64Type, 8>(&mut self.data.fresh, array, f64::to_le_bytes),
             DataType::Utf8View => self.push_strings(&array.as_string_view().clone().to_binary_view()),
             DataType::BinaryView => self.push_strings(array.as_binary_view()),
             DataType::List(_) | DataType::Map(..) => {
@@ -123,24 +127,24 @@ impl ColumnWriter {
     }
 
     fn push_strings(&mut self, strings: &BinaryViewArray) {
-        let (group, has_filter, index) = (&mut self.group, self.filters.is_some(), self.groups.len());
-        for_each_string(strings, |view, string| {
-            group.string_bytes += string.len();
+        let Group { integers, extremes, string_bytes, hashes, .. } = &mut self.group;
+        let (has_filter, group, data) = (self.filters.is_some(), self.groups.len(), &mut self.data.fresh);
+        for (row, &view) in strings.views().iter().enumerate().filter(|&(row, _)| strings.is_valid(row)) {
+            let string = strings.value(row);
             let (number, is_new) = match &mut self.dictionary {
-                Some(dictionary) => dictionary.intern(view, string, index),
+                Some(dictionary) => dictionary.intern(view, string, group),
                 None => {
-                    self.data.extend_from_slice(string);
+                    data.extend_from_slice(string);
                     (string.len(), true)
                 }
             };
-            group.integers.push(number as i64);
-            if is_new && self.kind == TypeKind::String {
-                group.extremes.add(string);
+            *string_bytes += string.len();
+            integers.push(number as i64);
+            if is_new {
+                extremes.add(view, string);
+                hashes.extend(has_filter.then(|| hash_bytes(string)));
             }
-            if is_new && has_filter {
-                group.hashes.push(hash_bytes(string));
-            }
-        });
+        }
         if self.group.integers.len() >= 4096 {
             self.judge_dictionary(96);
         }
@@ -150,25 +154,25 @@ impl ColumnWriter {
     fn judge_dictionary(&mut self, percent: usize) {
         let numbers = &mut self.group.integers;
         let is_poor =
-            |dictionary: &mut Dictionary| self.data.is_empty() && 100 * dictionary.len() > percent * numbers.len();
+            |dictionary: &mut Dictionary| self.data.len() == 0 && 100 * dictionary.len() > percent * numbers.len();
         if let Some(dictionary) = self.dictionary.take_if(is_poor) {
             for number in numbers {
                 let string = dictionary.get(*number as usize);
-                self.data.extend_from_slice(string);
+                self.data.fresh.extend_from_slice(string);
                 *number = string.len() as i64;
             }
         }
     }
 
     fn runs(&self, sign: Sign) -> Integers {
-        Integers { sign, is_aligned: self.is_aligned }
+        Integers { sign, is_aligned: matches!(self.codec.kind, Compression::Zlib | Compression::Zstd) }
     }
 
     pub(super) fn end_group(&mut self) {
         self.judge_dictionary(80);
         let (signed, unsigned) = (self.runs(Sign::Signed), self.runs(Sign::Unsigned));
         let Group { start, values, mut integers, mut decimals, extremes: ends, string_bytes, mut hashes } =
-            std::mem::take(&mut self.group);
+            take(&mut self.group);
         let has_null = Some(values < (self.present.len() - start.present) as u64);
         let mut statistics = Statistics { values: Some(values), has_null, ..Statistics::default() };
         let has_filter = self.filters.is_some();
@@ -180,9 +184,7 @@ impl ColumnWriter {
         match self.kind {
             TypeKind::Boolean => {
                 let bits = self.booleans.as_slice();
-                let trues =
-                    arrow_buffer::bit_chunk_iterator::UnalignedBitChunk::new(bits, start.booleans, values as usize)
-                        .count_ones() as u64;
+                let trues = UnalignedBitChunk::new(bits, start.booleans, values as usize).count_ones() as u64;
                 statistics.booleans = Some(TrueCount { count: vec![trues] });
                 hash(
                     &mut [(trues < values).then_some(0), (trues > 0).then_some(1)]
@@ -193,10 +195,11 @@ impl ColumnWriter {
             }
             TypeKind::Byte | TypeKind::Short | TypeKind::Int | TypeKind::Long | TypeKind::Date => {
                 match self.kind {
-                    TypeKind::Byte => {
-                        write_bytes(&integers.iter().map(|&value| value as u8).collect::<Vec<_>>(), &mut self.data)
-                    }
-                    _ => signed.write(&integers, &mut self.data),
+                    TypeKind::Byte => write_bytes(
+                        &integers.iter().map(|&value| value as u8).collect::<Vec<_>>(),
+                        &mut self.data.fresh,
+                    ),
+                    _ => signed.write(&integers, &mut self.data.fresh),
                 }
                 match (self.kind, IntegerRange::of(&integers)) {
                     (TypeKind::Date, range) => statistics.dates = Some(IntegerRange { sum: None, ..range }),
@@ -205,18 +208,20 @@ impl ColumnWriter {
                 hash(&mut integers.iter().copied().map(hash_integer));
             }
             TypeKind::Float => {
-                let reals = self.data[start.data..].as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into());
+                let reals = self.data.group().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes).into());
                 statistics.reals = Some(RealRange::of(reals.clone()));
                 hash(&mut reals.map(hash_real));
             }
             TypeKind::Double => {
-                let reals = self.data[start.data..].as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
+                let reals = self.data.group().as_chunks().0.iter().map(|&bytes| f64::from_le_bytes(bytes));
                 statistics.reals = Some(RealRange::of(reals.clone()));
                 hash(&mut reals.map(hash_real));
             }
             TypeKind::Decimal => {
-                decimals.iter().for_each(|&digits| write_varint((digits << 1 ^ digits >> 127) as u128, &mut self.data));
-                signed.write(&vec![self.scale.into(); decimals.len()], &mut self.second);
+                decimals
+                    .iter()
+                    .for_each(|&digits| write_varint((digits << 1 ^ digits >> 127) as u128, &mut self.data.fresh));
+                signed.write(&vec![self.scale.into(); decimals.len()], &mut self.second.fresh);
                 statistics.decimals = Some(DecimalRange::of(&decimals, self.scale));
                 hash(&mut decimals.iter().map(|&digits| hash_decimal(digits, self.scale)));
             }
@@ -226,12 +231,15 @@ impl ColumnWriter {
                 statistics.times = Some(TimeRange { least, greatest });
                 hash(&mut integers.iter().map(|&micros| hash_integer(millis(micros))));
                 let fractions: Vec<i64> = integers.iter_mut().map(split_time).collect();
-                signed.write(&integers, &mut self.data);
-                unsigned.write(&fractions, &mut self.second);
+                signed.write(&integers, &mut self.data.fresh);
+                unsigned.write(&fractions, &mut self.second.fresh);
             }
             TypeKind::Struct => {}
             kind => {
-                unsigned.write(&integers, if self.dictionary.is_some() { &mut self.data } else { &mut self.second });
+                unsigned.write(
+                    &integers,
+                    if self.dictionary.is_some() { &mut self.data.fresh } else { &mut self.second.fresh },
+                );
                 statistics.strings = (kind == TypeKind::String).then(|| StringRange::of(ends, string_bytes as i64));
                 statistics.binary = (kind == TypeKind::Binary).then_some(ByteCount { bytes: string_bytes as i64 });
             }
@@ -242,10 +250,15 @@ impl ColumnWriter {
         self.groups.push((start, statistics));
         integers.clear();
         decimals.clear();
-        let (present, booleans, data, second) =
-            (self.present.len(), self.booleans.len(), self.data.len(), self.second.len());
-        self.group =
-            Group { start: Marks { present, booleans, data, second }, integers, decimals, hashes, ..Group::default() };
+        self.data.end_group(self.codec);
+        self.second.end_group(self.codec);
+        self.group = Group {
+            start: Marks { present: self.present.len(), booleans: self.booleans.len() },
+            integers,
+            decimals,
+            hashes,
+            ..Group::default()
+        };
     }
 
     /// Writes the stripe's streams after its last row group has ended, and gives its statistics.
@@ -257,7 +270,7 @@ impl ColumnWriter {
         let starts = |mark: fn(&Marks) -> usize| marks.iter().map(mark).collect::<Vec<_>>();
         let (present, booleans) = (self.present.finish(), self.booleans.finish());
         if total.has_null() {
-            write_bits(StreamKind::Present, &present, &starts(|marks| marks.present), stripe, &mut index);
+            write_bits(StreamKind::Present, &present, self.codec, &starts(|marks| marks.present), stripe, &mut index);
         }
         // A place in a stream of runs also says how far into the run it is, which is never.
         const IN_BYTES: &[u64] = &[];
@@ -274,13 +287,13 @@ impl ColumnWriter {
             _ => (Some(IN_RUNS), None),
         };
         if self.kind == TypeKind::Boolean {
-            write_bits(StreamKind::Data, &booleans, &starts(|marks| marks.booleans), stripe, &mut index);
+            write_bits(StreamKind::Data, &booleans, self.codec, &starts(|marks| marks.booleans), stripe, &mut index);
         }
         if let Some(rest) = data {
-            stripe.data(StreamKind::Data, &self.data, &starts(|marks| marks.data), rest, &mut index);
+            stripe.data(StreamKind::Data, take(&mut self.data), rest, &mut index);
         }
         if let Some(kind) = second {
-            stripe.data(kind, &self.second, &starts(|marks| marks.second), IN_RUNS, &mut index);
+            stripe.data(kind, take(&mut self.second), IN_RUNS, &mut index);
         }
         let mut encoding = Encoding::default();
         if !matches!(
@@ -289,13 +302,14 @@ impl ColumnWriter {
         ) {
             encoding.set_kind(EncodingKind::DirectV2);
         }
-        if let Some(dictionary) = &self.dictionary {
+        if let Some(dictionary) = self.dictionary.take() {
             let lengths: Vec<i64> = (0..dictionary.len()).map(|number| dictionary.get(number).len() as i64).collect();
-            self.runs(Sign::Unsigned).write(&lengths, &mut self.second);
-            stripe.data(StreamKind::Length, &self.second, &[], &[], &mut index);
-            stripe.data(StreamKind::DictionaryData, &dictionary.bytes, &[], &[], &mut index);
+            let mut runs = Vec::new();
+            self.runs(Sign::Unsigned).write(&lengths, &mut runs);
             encoding.set_kind(EncodingKind::DictionaryV2);
             encoding.dictionary_size = Some(dictionary.len() as u32);
+            stripe.data(StreamKind::Length, Output::of(runs), &[], &mut index);
+            stripe.data(StreamKind::DictionaryData, Output::of(dictionary.bytes), &[], &mut index);
         }
         stripe.index(StreamKind::RowIndex, &index);
         if let Some(filters) = &self.filters {
@@ -303,7 +317,7 @@ impl ColumnWriter {
             encoding.bloom_version = Some(1);
         }
         stripe.end_column(encoding);
-        *self = Self::new(self.kind, self.scale, self.is_aligned, self.filters.is_some());
+        *self = Self::new(self.kind, self.scale, self.codec, self.filters.is_some());
         total
     }
 }
@@ -355,16 +369,17 @@ fn split_time(time: &mut i64) -> i64 {
 fn write_bits(
     kind: StreamKind,
     bits: &BooleanBuffer,
+    codec: Codec,
     starts: &[usize],
     stripe: &mut StripeWriter,
     index: &mut RowIndex,
 ) {
     let bytes: Vec<u8> = bits.values()[..bits.len().div_ceil(8)].iter().map(|byte| byte.reverse_bits()).collect();
-    let (mut stream, mut offsets) = (Vec::new(), Vec::new());
+    let mut output = Output::default();
     for (group, start) in starts.iter().enumerate() {
-        offsets.push(stream.len());
-        write_bytes(&bytes[start / 8..starts.get(group + 1).map_or(bytes.len(), |next| next / 8)], &mut stream);
+        write_bytes(&bytes[start / 8..starts.get(group + 1).map_or(bytes.len(), |next| next / 8)], &mut output.fresh);
+        output.end_group(codec);
     }
-    stripe.data(kind, &stream, &offsets, &[0], index);
+    stripe.data(kind, output, &[0], index);
     index.groups.iter_mut().zip(starts).for_each(|(group, start)| group.positions.push(*start as u64 % 8));
 }

@@ -66,12 +66,13 @@ fn codec_of(options: &ColumnarOutput) -> Result<Codec> {
 
 impl OrcEncoder {
     pub(crate) fn new(options: &ColumnarOutput, columns: &[Column], path: &str) -> Result<Self> {
+        let codec = codec_of(options)?;
         let mut encoder = Self {
             path: path.to_owned(),
-            codec: codec_of(options)?,
+            codec,
             fields: Vec::new(),
             types: vec![Type { kind: TypeKind::Struct.into(), ..Type::default() }],
-            writers: vec![ColumnWriter::new(TypeKind::Struct, 0, false, false)],
+            writers: vec![ColumnWriter::new(TypeKind::Struct, 0, codec, false)],
             stripe_rows: options.group_rows.unwrap_or(STRIPE_ROWS).clamp(1, 1 << 30),
             stripe_bytes: options.group_bytes.unwrap_or(STRIPE_BYTES).clamp(1, 1 << 30) as usize,
             rows: 0,
@@ -144,8 +145,7 @@ impl OrcEncoder {
         parent.names.extend((parent.kind() == TypeKind::Struct).then(|| name.to_owned()));
         let (precision, scale) = digits.map(|(precision, scale)| (u32::from(precision), scale as u32)).unzip();
         self.types.push(Type { kind: kind.into(), precision, scale, ..Type::default() });
-        let is_aligned = matches!(self.codec.kind, Compression::Zlib | Compression::Zstd);
-        self.writers.push(ColumnWriter::new(kind, digits.unwrap_or_default().1, is_aligned, has_filter));
+        self.writers.push(ColumnWriter::new(kind, digits.unwrap_or_default().1, self.codec, has_filter));
         children
             .iter()
             .try_for_each(|child| self.add_column(id, child.name(), child.data_type(), has_filter, depth + 1))
@@ -173,10 +173,10 @@ impl OrcEncoder {
         if !self.rows.is_multiple_of(GROUP_ROWS) {
             self.writers.iter_mut().for_each(ColumnWriter::end_group);
         }
-        let mut stripe = StripeWriter::new(self.codec, out);
+        let mut stripe = StripeWriter::new(self.codec);
         let statistics = self.writers.iter_mut().map(|writer| writer.end_stripe(&mut stripe)).collect();
         self.notes
-            .push(StripeNote { stripe: stripe.finish(std::mem::take(&mut self.rows)), statistics }.encode_to_vec());
+            .push(StripeNote { stripe: stripe.write(std::mem::take(&mut self.rows), out), statistics }.encode_to_vec());
     }
 }
 

@@ -1,6 +1,6 @@
 //! Encoding runs of bytes and integers. Each call ends its last run, so a row group starts a run of its own.
 
-use crate::orc::{Sign, WIDTHS, for_each_width};
+use crate::orc::{Sign, WIDTHS, for_each_width, vectorised};
 
 const LONGEST_RUN: usize = 512;
 
@@ -48,9 +48,13 @@ fn bits_of(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
 
+#[inline(always)]
 pub(super) fn extremes<T: Copy + Ord>(values: &[T]) -> Option<(T, T)> {
-    let first = *values.first()?;
-    Some(values.iter().fold((first, first), |(least, greatest), &value| (least.min(value), greatest.max(value))))
+    let (mut least, mut greatest) = (*values.first()?, *values.first()?);
+    for &value in values {
+        (least, greatest) = (least.min(value), greatest.max(value));
+    }
+    Some((least, greatest))
 }
 
 impl Integers {
@@ -116,8 +120,16 @@ impl Integers {
         }
     }
 
-    /// Takes the smallest of the values themselves, their distances from the least, and their steps.
     fn write_uneven(self, values: &[i64], out: &mut Vec<u8>) {
+        vectorised(
+            #[inline(always)]
+            || self.write_smallest(values, out),
+        );
+    }
+
+    /// Takes the smallest of the values themselves, their distances from the least, and their steps.
+    #[inline(always)]
+    fn write_smallest(self, values: &[i64], out: &mut Vec<u8>) {
         let (least, greatest) = extremes(values).expect("a run has values");
         let (count, mut numbers) = (values.len(), [0; LONGEST_RUN]);
         let cost = |code: usize, extra_bytes: usize| count * WIDTHS[code] as usize + 8 * extra_bytes;

@@ -5,15 +5,19 @@ use arrow_array::types::{Decimal128Type, DecimalType};
 use super::runs::extremes;
 use super::strings::Extremes;
 use crate::columnar::{cut_greatest, cut_least};
-use crate::orc::parse_decimal;
 use crate::orc::proto::{
     ByteCount, DecimalRange, IntegerRange, RealRange, Statistics, StringRange, TimeRange, TrueCount,
 };
+use crate::orc::{parse_decimal, vectorised};
 
 impl IntegerRange {
     /// A sum that overflows is left out.
     pub(super) fn of(values: &[i64]) -> Self {
-        let (least, greatest) = extremes(values).unzip();
+        let (least, greatest) = vectorised(
+            #[inline(always)]
+            || extremes(values),
+        )
+        .unzip();
         Self { least, greatest, sum: values.iter().map(|&value| i128::from(value)).sum::<i128>().try_into().ok() }
     }
 }

@@ -2,22 +2,12 @@
 
 use std::hash::BuildHasher;
 
-use arrow_array::{Array, BinaryViewArray};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 /// The longest string that a view holds whole.
 const INLINE: usize = 12;
-
-/// The strings of an array that are not null, each with its view.
-pub(super) fn for_each_string(strings: &BinaryViewArray, mut visit: impl FnMut(u128, &[u8])) {
-    let mut visit = |row: usize| visit(strings.views()[row], strings.value(row));
-    match strings.nulls() {
-        Some(nulls) => nulls.valid_indices().for_each(visit),
-        None => (0..strings.len()).for_each(&mut visit),
-    }
-}
 
 /// The least and greatest of some strings.
 #[derive(Default)]
@@ -26,11 +16,8 @@ pub(super) struct Extremes(pub Option<[(u64, Vec<u8>); 2]>);
 impl Extremes {
     /// Most strings are ruled out by their first eight bytes, taken as a number.
     #[inline]
-    pub(super) fn add(&mut self, string: &[u8]) {
-        let head = match string.first_chunk() {
-            Some(&head) => u64::from_be_bytes(head),
-            None => string.iter().enumerate().fold(0, |head, (at, &byte)| head | u64::from(byte) << (56 - 8 * at)),
-        };
+    pub(super) fn add(&mut self, view: u128, string: &[u8]) {
+        let head = u64::from_be_bytes(string.first_chunk().copied().unwrap_or(((view >> 32) as u64).to_le_bytes()));
         let [least, greatest] = self.0.get_or_insert_with(|| [(head, string.to_vec()), (head, string.to_vec())]);
         let end = if head <= least.0 && *string < *least.1 {
             least

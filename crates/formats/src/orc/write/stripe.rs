@@ -1,70 +1,101 @@
-//! Laying out one stripe: the indexes of all its columns, their data, and its footer.
+//! Streams under way, and the layout of a stripe: the indexes of all its columns, their data, and its footer.
 
 use prost::Message;
 
 use crate::orc::codec::Codec;
 use crate::orc::proto::{Encoding, RowIndex, Stream, StreamKind, Stripe, StripeFooter};
 
+/// A stream that is compressed as it grows, while its bytes are still in the cache.
+#[derive(Default)]
+pub(super) struct Output {
+    /// The bytes that are not yet compressed. Those of the row group under way are all here.
+    pub fresh: Vec<u8>,
+    parts: Vec<Vec<u8>>,
+    stored_bytes: usize,
+    /// Where each row group starts: a block, and a place in what it holds.
+    starts: Vec<(usize, usize)>,
+    next_start: (usize, usize),
+}
+
+impl Output {
+    pub(super) fn of(fresh: Vec<u8>) -> Self {
+        Self { fresh, ..Self::default() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.stored_bytes + self.fresh.len()
+    }
+
+    /// The bytes of the row group under way.
+    pub(super) fn group(&self) -> &[u8] {
+        &self.fresh[self.next_start.1..]
+    }
+
+    pub(super) fn end_group(&mut self, codec: Codec) {
+        if self.fresh.len() >= codec.block_bytes / 2 {
+            self.store(codec);
+        }
+        self.starts.push(std::mem::replace(&mut self.next_start, (self.stored_bytes, self.fresh.len())));
+    }
+
+    fn store(&mut self, codec: Codec) {
+        let mut part = Vec::new();
+        codec.pack(&self.fresh, &mut part);
+        self.fresh.clear();
+        self.stored_bytes += part.len();
+        self.parts.push(part);
+    }
+}
+
 /// Takes the columns in order.
-pub(super) struct StripeWriter<'a> {
+pub(super) struct StripeWriter {
     codec: Codec,
-    /// The data goes straight here. The indexes, which depend on it, are then put in front.
-    out: &'a mut Vec<u8>,
-    start: usize,
-    indexes: Vec<u8>,
-    index_streams: Vec<Stream>,
-    data_streams: Vec<Stream>,
+    indexes: Vec<(Stream, Output)>,
+    data: Vec<(Stream, Output)>,
     encodings: Vec<Encoding>,
 }
 
-impl<'a> StripeWriter<'a> {
-    pub(super) fn new(codec: Codec, out: &'a mut Vec<u8>) -> Self {
-        let (indexes, index_streams, data_streams, encodings) = Default::default();
-        Self { codec, start: out.len(), out, indexes, index_streams, data_streams, encodings }
+impl StripeWriter {
+    pub(super) fn new(codec: Codec) -> Self {
+        Self { codec, indexes: Vec::new(), data: Vec::new(), encodings: Vec::new() }
     }
 
-    fn stream(&self, kind: StreamKind, length: usize) -> Stream {
-        Stream { kind: kind.into(), column: self.encodings.len() as u32, length: length as u64 }
+    fn finished(&self, kind: StreamKind, mut output: Output) -> (Stream, Output) {
+        output.store(self.codec);
+        output.fresh = Vec::new();
+        (Stream { kind: kind.into(), column: self.encodings.len() as u32, length: output.len() as u64 }, output)
     }
 
-    /// Adds a stream. Each row group's positions gain where its start in these bytes has gone, and then `rest`.
-    pub(super) fn data(
-        &mut self,
-        kind: StreamKind,
-        bytes: &[u8],
-        starts: &[usize],
-        rest: &[u64],
-        index: &mut RowIndex,
-    ) {
-        let before = self.out.len();
-        let blocks = self.codec.pack(bytes, self.out);
-        self.data_streams.push(self.stream(kind, self.out.len() - before));
-        for (group, &start) in index.groups.iter_mut().zip(starts) {
+    /// Adds a stream. The positions of each row group that it marks gain the group's start, and then `rest`.
+    pub(super) fn data(&mut self, kind: StreamKind, output: Output, rest: &[u64], index: &mut RowIndex) {
+        for (group, &(block, inside)) in index.groups.iter_mut().zip(&output.starts) {
             match self.codec.is_on() {
-                true => group
-                    .positions
-                    .extend([blocks[start / self.codec.block_bytes], (start % self.codec.block_bytes) as u64]),
-                false => group.positions.push(start as u64),
+                true => group.positions.extend([block as u64, inside as u64]),
+                false => group.positions.push((block + inside) as u64),
             }
             group.positions.extend(rest);
         }
+        self.data.push(self.finished(kind, output));
     }
 
     pub(super) fn index(&mut self, kind: StreamKind, message: &impl Message) {
-        let length = self.codec.pack_message(message, &mut self.indexes);
-        self.index_streams.push(self.stream(kind, length as usize));
+        self.indexes.push(self.finished(kind, Output::of(message.encode_to_vec())));
     }
 
     pub(super) fn end_column(&mut self, encoding: Encoding) {
         self.encodings.push(encoding);
     }
 
-    /// The stripe's offset is left for the file's footer to work out.
-    pub(super) fn finish(self, rows: u64) -> Stripe {
-        let (index_length, data_length) = (self.indexes.len() as u64, (self.out.len() - self.start) as u64);
-        self.out.splice(self.start..self.start, self.indexes);
-        let streams = [self.index_streams, self.data_streams].concat();
-        let footer = StripeFooter { streams, encodings: self.encodings, zone: Some("GMT".to_owned()) };
-        Stripe { offset: 0, index_length, data_length, footer_length: self.codec.pack_message(&footer, self.out), rows }
+    /// Appends the stripe. Its offset is left for the file's footer to work out.
+    pub(super) fn write(self, rows: u64, out: &mut Vec<u8>) -> Stripe {
+        let [index_length, data_length]: [u64; 2] =
+            [&self.indexes, &self.data].map(|all| all.iter().map(|own| own.0.length).sum());
+        let mut footer = StripeFooter { streams: Vec::new(), encodings: self.encodings, zone: Some("GMT".to_owned()) };
+        out.reserve((index_length + data_length) as usize + 64 * footer.encodings.len());
+        for (stream, output) in self.indexes.into_iter().chain(self.data) {
+            footer.streams.push(stream);
+            output.parts.into_iter().for_each(|part| out.extend_from_slice(&part));
+        }
+        Stripe { offset: 0, index_length, data_length, footer_length: self.codec.pack_message(&footer, out), rows }
     }
 }
