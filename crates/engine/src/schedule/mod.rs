@@ -200,8 +200,8 @@ impl<'a> Scheduler<'a> {
         let spool = self.spool(side);
         let bytes = JoinTable::estimated_size(spool.rows, spool.bytes);
         let fits = spool.rows <= MOST_ROWS && self.broadcast_bytes + bytes <= self.runtime.broadcast_memory;
-        // Once both sides are in buckets there is nothing to save, unless there are no keys to make buckets by.
-        let pays = self.must_wait(side) || join.keys.is_empty();
+        // Once both sides are in buckets there is nothing to save, unless there are too few keys to spread the work.
+        let pays = self.must_wait(side) || join.keys.is_empty() || spool.rows <= BATCH_ROWS;
         if fits && pays && can_broadcast(join.kind, side.side) && !self.broadcasts.contains_key(&side.node) {
             self.broadcasts.insert(side.node, (side.side, bytes));
             self.broadcast_bytes += bytes;
