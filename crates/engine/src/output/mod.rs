@@ -40,8 +40,10 @@ struct OutputState {
     header: Vec<u8>,
     /// The file that each key's rows go to now.
     current: HashMap<FileKey, usize>,
-    /// For a table, the rows after which a file is ended.
+    /// For a table, a file is ended at the part nearest to each multiple of this many rows.
     file_rows: u64,
+    rows: u64,
+    files_ended: u64,
 }
 
 struct OutputFile {
@@ -92,7 +94,14 @@ impl<'a> Outputs<'a> {
         let only_file =
             (path.is_some() && plan.key_columns().is_empty()).then(|| plan.key(&|_| Value::Null)).transpose()?;
         self.plans.push(plan);
-        self.states.push(OutputState { encoder, header, current: HashMap::new(), file_rows: u64::MAX });
+        self.states.push(OutputState {
+            encoder,
+            header,
+            current: HashMap::new(),
+            file_rows: u64::MAX,
+            rows: 0,
+            files_ended: 0,
+        });
         only_file.map_or(Ok(()), |key| self.file_for(index, &key).map(drop))
     }
 
@@ -142,7 +151,10 @@ impl<'a> Outputs<'a> {
         let (file, state) = (&mut self.files[index], &mut self.states[output]);
         file.notes.extend(note_lengths.into_iter().filter_map(|length| notes.split_off(..length).map(<[u8]>::to_vec)));
         file.rows += rows;
-        if file.target.is_none() && (length >= TABLE_FILE_BYTES || file.rows >= state.file_rows) {
+        state.rows += rows;
+        let files_due = (state.rows + rows / 2) / state.file_rows;
+        let is_due = std::mem::replace(&mut state.files_ended, files_due) < files_due;
+        if file.target.is_none() && (is_due || length >= TABLE_FILE_BYTES) {
             state.current.remove(&key);
         }
         Ok(())

@@ -167,7 +167,7 @@ impl Scheduler<'_> {
         let pieces_in_file = file_rows.div_ceil(most_rows).max(if files == 1 { self.runtime.threads } else { 1 });
         let ranges = bucket_ranges(&[spool], file_rows.div_ceil(pieces_in_file), most_bytes);
         if files > 1 {
-            outputs.end_files_after(sink.index, (file_rows - file_rows / pieces_in_file / 2) as u64);
+            outputs.end_files_after(sink.index, file_rows as u64);
         }
         let (counts, slices) = (vec![1; ranges.len()], ranges.into_iter().map(|range| spool.slice(range)).collect());
         let rows = Source::Spooled(Reading::Sort(order), slices).into_plan(&counts, schema(&sink.input), &self.runtime);

@@ -51,6 +51,7 @@ pub(crate) enum Source {
 /// What is made of each slice of a spool.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Reading {
+    /// The slices are whole parts.
     Plain,
     Sort(Order),
     Merge(AggregatePlan),
@@ -68,7 +69,7 @@ impl Source {
             Source::Spooled(reading, slices) => {
                 let slice = &slices[piece];
                 match reading {
-                    Reading::Plain => futures::stream::iter(runtime.store.read(slice)).boxed(),
+                    Reading::Plain => futures::stream::iter(runtime.store.drain(slice)).boxed(),
                     Reading::Sort(order) => sorted(runtime.store.read(slice), order, runtime)?,
                     Reading::Merge(plan) => aggregate::merge(plan.clone(), slice.clone(), runtime.clone()),
                     Reading::Window(plan) => window::evaluate(plan.clone(), slice.clone(), runtime.clone()),

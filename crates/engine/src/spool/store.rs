@@ -24,7 +24,7 @@ use crate::runtime::{Monitor, lock};
 pub(crate) struct PartId(u64);
 
 pub(crate) struct Store {
-    parts: Mutex<HashMap<PartId, Arc<[Block]>>>,
+    parts: Mutex<HashMap<PartId, Arc<Vec<Block>>>>,
     next_id: AtomicU64,
     free_memory: Arc<AtomicUsize>,
     spill: Arc<SpillSpace>,
@@ -112,10 +112,22 @@ impl Store {
         parts.for_each(|id| drop(lock(&self.parts).remove(&id)));
     }
 
+    /// The rows of whole parts that nothing else reads. Each block is freed as it is passed, so that a stage which spools
+    /// them again reuses the memory.
+    pub(crate) fn drain(&self, slice: &Slice) -> impl Iterator<Item = Result<Batch>> + Send + use<> {
+        let mut parts = lock(&self.parts);
+        let parts: Vec<_> = slice
+            .parts
+            .iter()
+            .map(|id| parts.remove(id).and_then(Arc::into_inner).expect("the part has one reader"))
+            .collect();
+        parts.into_iter().flatten().map(|block| block.load())
+    }
+
     /// The slice's rows, part by part. Rows of one bucket come in the order in which they were written.
     pub(crate) fn read(&self, slice: &Slice) -> impl Iterator<Item = Result<Batch>> + Send + use<> {
         let parts = lock(&self.parts);
-        let parts: Vec<Arc<[Block]>> = slice.parts.iter().map(|id| parts[id].clone()).collect();
+        let parts: Vec<Arc<Vec<Block>>> = slice.parts.iter().map(|id| parts[id].clone()).collect();
         let buckets = slice.buckets.clone();
         let blocks = parts.into_iter().flat_map(|part| (0..part.len()).map(move |index| (part.clone(), index)));
         blocks.filter_map(move |(part, index)| part[index].read(&buckets).transpose())
