@@ -13,7 +13,7 @@ use towada_ir::catalog::{Catalog, Change, Id};
 use towada_ir::{Diagnostic, Result};
 use towada_storage::Location;
 
-use crate::commit::Move;
+use crate::commit::{Move, side_by_side};
 use crate::paths::is_absence;
 use crate::tables::TableFiles;
 use crate::{Lake, lock};
@@ -22,6 +22,7 @@ use crate::{Lake, lock};
 const FORMAT_VERSION: u32 = 1;
 
 pub(crate) const CHECKPOINT: &str = "log/checkpoint.json";
+pub(crate) const CHECKPOINT_INTERVAL: u64 = 8;
 
 /// The lake after some commit.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -97,7 +98,12 @@ pub(crate) fn read<T: DeserializeOwned>(location: &Location) -> Result<Option<T>
 }
 
 pub(crate) fn damaged(location: &Location, how: impl std::fmt::Display) -> Diagnostic {
-    Diagnostic::error(format!("{location} is damaged: {how}")).help("restore it from a backup")
+    let cure = if location.path().ends_with(CHECKPOINT) {
+        "delete it: the log has all that it holds"
+    } else {
+        "restore it from a backup"
+    };
+    Diagnostic::error(format!("{location} is damaged: {how}")).help(cure)
 }
 
 impl Snapshot {
@@ -140,12 +146,21 @@ impl Lake {
             let Some(entry) = read(&location)? else { break };
             snapshot.apply(entry).map_err(|fault| damaged(&location, fault.message))?;
         }
-        // An entry that was lost would otherwise hide all later ones, and the next commit would take its place.
-        let [next, after] = [0, 1].map(|later| self.own(&entry_name(snapshot.commits + later)));
-        match after.status().is_ok() {
-            true if next.status().is_ok() => self.catch_up(snapshot),
-            true => Err(damaged(&next, "it is missing, and later commits are not")),
-            false => Ok(snapshot),
+        // Entries that were lost would otherwise hide the later ones, and the next commit would take their place. Those
+        // can only be since the checkpoint, so a short look ahead is enough.
+        let later: Vec<Location> =
+            (1..=2 * CHECKPOINT_INTERVAL).map(|gap| self.own(&entry_name(snapshot.commits + gap))).collect();
+        let is_absent = |entry: &Location| entry.status().map_or(Ok(()), |_| Err(()));
+        let is_end = if self.root.as_local().is_some() {
+            later.iter().try_for_each(is_absent)
+        } else {
+            side_by_side(&later, is_absent)
+        };
+        let next = self.own(&entry_name(snapshot.commits));
+        match is_end {
+            Ok(()) => Ok(snapshot),
+            Err(()) if next.status().is_ok() => self.catch_up(snapshot),
+            Err(()) => Err(damaged(&next, "it is missing, and later commits are not")),
         }
     }
 }

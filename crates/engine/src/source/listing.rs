@@ -127,10 +127,11 @@ fn of_table(name: &Name, id: Id, scan: &Scan, lake: &Lake) -> Result<(Vec<ScanFi
             modified: SystemTime::UNIX_EPOCH,
             tag: None,
         };
-        let status = location
-            .as_local()
-            .map_or(Ok(unchanging), |_| location.status())
-            .map_err(|error| Diagnostic::io("read", &name, &error))?;
+        let status = location.as_local().map_or(Ok(unchanging), |_| location.status()).map_err(|error| {
+            Diagnostic::io("read", &name, &error).help(
+                "if jobs outlast `grace-hours` in towada.toml, raise it; otherwise restore the file from a backup",
+            )
+        })?;
         if status.length != file.length {
             let message = format!(
                 "{name} is truncated or corrupt: it has {} bytes, and was written with {}",

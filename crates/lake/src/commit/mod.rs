@@ -18,7 +18,7 @@ use towada_ir::Result;
 use towada_ir::catalog::{Change, Id};
 use towada_storage::Location;
 
-pub(crate) use moves::Move;
+pub(crate) use moves::{Move, side_by_side};
 pub use staging::Staging;
 pub(crate) use staging::is_staging_folder;
 pub use sync::start_writeback;
@@ -65,8 +65,10 @@ fn now() -> i64 {
 
 /// The checkpoint to write after an entry of this many bytes, if one is due.
 fn checkpoint(mut latest: Snapshot, entry: Entry, entry_bytes: usize) -> Option<Vec<u8>> {
-    const INTERVAL: u64 = 8;
     const LARGE_ENTRY: usize = 32 << 10;
-    latest.apply(entry).ok().filter(|()| latest.commits.is_multiple_of(INTERVAL) || entry_bytes > LARGE_ENTRY)?;
+    latest
+        .apply(entry)
+        .ok()
+        .filter(|()| latest.commits.is_multiple_of(log::CHECKPOINT_INTERVAL) || entry_bytes > LARGE_ENTRY)?;
     log::encode(&latest).ok()
 }

@@ -37,7 +37,10 @@ pub(super) fn rename(from: &Location, to: &Location) -> io::Result<()> {
 }
 
 /// Does something to each item, several at a time, since each mostly waits on a store.
-pub(super) fn side_by_side<T: Sync>(items: &[T], action: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
+pub(crate) fn side_by_side<T: Sync, E: Send>(
+    items: &[T],
+    action: impl Fn(&T) -> Result<(), E> + Sync,
+) -> Result<(), E> {
     const THREADS: usize = 16;
     std::thread::scope(|scope| {
         let threads: Vec<_> = items

@@ -228,11 +228,7 @@ impl Staging<'_> {
 
 impl Drop for Staging<'_> {
     fn drop(&mut self) {
-        super::moves::side_by_side(&self.uploads, |upload| {
-            upload.remove().ok();
-            Ok(())
-        })
-        .ok();
+        super::moves::side_by_side(&self.uploads, Location::remove).ok();
         let mut own = lock(&self.lake.staged);
         remove_job(&self.folder);
         own.retain(|folder| *folder != self.folder);

@@ -72,12 +72,15 @@ impl Manifest {
 /// A name that is safe in any path or URL stands for itself. Another keeps what it can, and gains a checksum.
 fn folder_of(name: &Name) -> String {
     let part = |name: &Arc<str>| {
-        let is_safe = |c: &char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
-        let safe: String = name.chars().filter(is_safe).take(128).collect();
+        let safe: String = name.chars().filter(|&c| c.is_alphanumeric() || matches!(c, '_' | '-')).take(56).collect();
         let checksum = name
             .bytes()
             .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-        if !safe.is_empty() && safe == **name { safe } else { format!("{safe}.{checksum:016x}") }
+        match safe.as_str() {
+            "" | "_delta_log" => format!("name.{checksum:016x}"),
+            _ if safe == **name => safe,
+            _ => format!("{safe}.{checksum:016x}"),
+        }
     };
     format!("tables/{}/{}/{}", part(&name.database), part(&name.schema), part(&name.object))
 }

@@ -189,11 +189,12 @@ fn a_damaged_or_newer_log_is_refused_by_name() {
         (None, "missing"),
     ] {
         let root = Root::with_files(&[]);
-        ["t", "u", "v"].into_iter().for_each(|table| Script::new(&root.lake).create(table).commit());
+        ["t", "u", "v", "w", "x"].into_iter().for_each(|table| Script::new(&root.lake).create(table).commit());
         text.map_or_else(
             || std::fs::remove_file(root.base.join(entry)).unwrap(),
             |text| write(&root.base.join(entry), text),
         );
+        std::fs::remove_file(root.base.join(entry.replace("1.json", "2.json"))).unwrap();
         let message = another(&root).catalog().unwrap_err().message;
         assert!(message.contains(expected) && message.contains(entry), "{message}");
     }

@@ -51,14 +51,10 @@ impl Run {
             std::thread::park();
         }
         report::show(outcome.as_ref().map_or_else(std::slice::from_ref, Vec::as_slice), Some(&script));
-        outcome.map_err(|_| Stop::Reported)?;
         if let Some(Err(error)) = stats_file.map(|mut file| file.write_all(stats(&monitor, start).as_bytes())) {
-            report::show(
-                &[Diagnostic::warning(format!("the job is committed, but --stats cannot be written: {error}"))],
-                None,
-            );
+            report::show(&[Diagnostic::warning(format!("--stats cannot be written: {error}"))], None);
         }
-        Ok(())
+        outcome.map(drop).map_err(|_| Stop::Reported)
     }
 }
 
