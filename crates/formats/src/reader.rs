@@ -120,6 +120,15 @@ impl ReadPlan {
         self
     }
 
+    /// After a scan of Parquet or ORC: the wanted fields that no opened file had, and so were null throughout.
+    pub fn fields_never_found(&self) -> Vec<Arc<str>> {
+        match &self.0 {
+            Plan::Text(_) => Vec::new(),
+            Plan::Parquet(plan) => plan.request.never_found(),
+            Plan::Orc(plan) => plan.request.never_found(),
+        }
+    }
+
     /// Whether the file may be read as several ranges.
     pub fn splittable(&self, file: &InputFile) -> bool {
         match &self.0 {

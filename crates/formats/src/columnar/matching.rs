@@ -1,6 +1,8 @@
 //! Finding a scan's declared fields in one file's schema.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 use towada_ir::{Column, Diagnostic, Kind, Result, Type, excerpt};
@@ -21,6 +23,10 @@ pub(crate) enum Source {
     Member(String, Box<Source>),
 }
 
+/// The bits of [`Request::found`].
+const FOUND: u8 = 1;
+const LACKED: u8 = 2;
+
 impl Request {
     /// For each declared field, its source in the file's row, if it is wanted or the predicate tests it.
     pub(crate) fn sources(&self, stored: &Fields, file: &str) -> Result<Vec<Option<Source>>> {
@@ -29,9 +35,17 @@ impl Request {
         let mut sources = vec![None; self.fields.len()];
         for index in self.wanted.iter().copied().chain(tested) {
             let field = &self.fields[index];
-            sources[index] = Some(matcher.field(field, &field.name, &self.fields, &names)?);
+            let source = matcher.field(field, &field.name, &self.fields, &names)?;
+            self.found[index].fetch_or(if source == Source::Absent { LACKED } else { FOUND }, Relaxed);
+            sources[index] = Some(source);
         }
         Ok(sources)
+    }
+
+    /// The names of the fields that were sought in some files, and were in none of them.
+    pub(crate) fn never_found(&self) -> Vec<Arc<str>> {
+        let fields = self.fields.iter().zip(&self.found).filter(|_| self.naming == Naming::Merged);
+        fields.filter(|(_, found)| found.load(Relaxed) == LACKED).map(|(field, _)| field.name.clone()).collect()
     }
 }
 
@@ -131,10 +145,24 @@ impl Matcher<'_> {
             (kind, ..) if converts(stored, kind) => Ok(Source::Scalar),
             _ => {
                 let (file, path) = (self.file, excerpt(path));
-                Err(Diagnostic::error(match declared_type(stored, false) {
-                    Some(own) => format!("column `{path}` of {file} holds {own}, which cannot be read as {ty}"),
-                    None => format!("column `{path}` of {file} has a type that towada cannot read"),
-                }))
+                let Some(own) = declared_type(stored, false) else {
+                    return Err(Diagnostic::error(format!(
+                        "column `{path}` of {file} has a type that towada cannot read"
+                    )));
+                };
+                let help = match &own.kind {
+                    Kind::Struct(fields) if let Some(first) = fields.first() => {
+                        format!(
+                            "declare each field that you need, as in `[{path}.{}] {}`",
+                            excerpt(&first.name),
+                            first.ty.or_null()
+                        )
+                    }
+                    _ => "declare its own type and convert it in the script; `towada preview` writes the EXTRACT"
+                        .to_owned(),
+                };
+                Err(Diagnostic::error(format!("column `{path}` of {file} holds {own}, which cannot be read as {ty}"))
+                    .help(help))
             }
         }
     }
@@ -177,7 +205,7 @@ fn converts(stored: &DataType, kind: &Kind) -> bool {
         Kind::F32 | Kind::F64 => own.is_number(),
         Kind::Decimal => own.is_integer() || own == Kind::Decimal,
         Kind::Char => own.is_integer() || own == Kind::String,
-        Kind::String | Kind::Bytes | Kind::Guid => matches!(own, Kind::String | Kind::Bytes),
+        Kind::String | Kind::Bytes | Kind::Guid => matches!(own, Kind::String | Kind::Bytes | Kind::Guid),
         Kind::TimeSpan => matches!(own, Kind::TimeSpan | Kind::I64),
         _ => own == *kind,
     }
@@ -202,7 +230,8 @@ pub(crate) fn declared_type(stored: &DataType, nullable: bool) -> Option<Type> {
             Kind::Decimal
         }
         DataType::Utf8 | DataType::Utf8View | DataType::Null => Kind::String,
-        DataType::Binary | DataType::BinaryView | DataType::FixedSizeBinary(_) => Kind::Bytes,
+        DataType::Binary | DataType::BinaryView => Kind::Bytes,
+        DataType::FixedSizeBinary(16) => Kind::Guid,
         DataType::Date32 | DataType::Timestamp(..) => Kind::DateTime,
         DataType::Time32(_) | DataType::Time64(_) => Kind::TimeSpan,
         DataType::List(item) => Kind::Array(of(item)?.into()),

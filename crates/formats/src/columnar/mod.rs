@@ -10,6 +10,8 @@ mod import;
 mod matching;
 mod scalars;
 
+use std::sync::atomic::AtomicU8;
+
 pub use bounds::order;
 pub(crate) use bounds::{bound_of, cut_greatest, cut_least};
 pub(crate) use cache::FooterCache;
@@ -31,6 +33,8 @@ pub(crate) struct Request {
     pub predicate: Option<Predicate>,
     pub naming: Naming,
     pub instructions: InstructionSet,
+    /// For each field, whether some file had it and whether some file lacked it.
+    found: Vec<AtomicU8>,
 }
 
 /// How fields are found, and what it means when one is not.
@@ -46,8 +50,8 @@ pub(crate) enum Naming {
 
 impl Request {
     pub(crate) fn new(fields: &[Column], wanted: &[usize], naming: Naming) -> Self {
-        let instructions = InstructionSet::available()[0];
-        Self { fields: fields.to_vec(), wanted: wanted.to_vec(), predicate: None, naming, instructions }
+        let (instructions, found) = (InstructionSet::available()[0], fields.iter().map(|_| AtomicU8::new(0)).collect());
+        Self { fields: fields.to_vec(), wanted: wanted.to_vec(), predicate: None, naming, instructions, found }
     }
 }
 

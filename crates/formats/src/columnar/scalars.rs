@@ -68,6 +68,7 @@ pub(crate) fn import_scalar(stored: &ArrayRef, kind: &Kind) -> Result<ArrayRef, 
         (DataType::Utf8View, _) => from_bytes(stored.as_string_view().clone().to_binary_view(), kind),
         (DataType::Binary, _) => from_bytes(stored.as_binary::<i32>().into(), kind),
         (DataType::BinaryView, _) => from_bytes(stored.as_binary_view().clone(), kind),
+        (DataType::FixedSizeBinary(16), Kind::String) => Ok(super::spell_guids(stored)),
         (DataType::FixedSizeBinary(_), _) => from_bytes(stored.as_fixed_size_binary().iter().collect(), kind),
         _ => Err(Misfit::new(0, format!("its values cannot be read as {kind}"))),
     }
@@ -101,7 +102,11 @@ pub(crate) fn sixteens(values: Vec<u128>, nulls: Option<&NullBuffer>) -> ArrayRe
 }
 
 fn too_large(row: usize, value: impl Display, kind: &Kind) -> Misfit {
-    Misfit::new(row, format!("{value} does not fit type {kind}")).help("declare a wider type")
+    Misfit::new(row, format!("{value} does not fit type {kind}")).help(if *kind == Kind::Decimal {
+        "declare the column as double"
+    } else {
+        "declare a wider type"
+    })
 }
 
 /// From integers, or the digits of decimals.
@@ -134,6 +139,18 @@ fn from_numbers<S: Copy + Into<i128>>(
         Kind::U64 => integers!(UInt64Type, u64),
         Kind::F32 => Ok(primitives::<Float32Type>(values.iter().map(|&value| real(value) as f32).collect(), nulls)),
         Kind::F64 => Ok(primitives::<Float64Type>(values.iter().map(|&value| real(value)).collect(), nulls)),
+        Kind::Decimal
+            if scale <= 28 && values.iter().fold(0, |all, &value| all | value.into().unsigned_abs()) >> 96 == 0 =>
+        {
+            // The words of `Decimal::to_bytes`, made without a branch.
+            let mut words = vec![0u128; values.len()];
+            for (word, &value) in words.iter_mut().zip(values) {
+                let (digits, is_negative) = (value.into().unsigned_abs(), value.into() < 0);
+                *word = digits << 64
+                    | u128::from(((digits >> 64) as u64) << 32 | u64::from(is_negative) << 31 | u64::from(scale) << 16);
+            }
+            Ok(sixteens(words, nulls))
+        }
         Kind::Decimal => {
             let convert = |value: S| {
                 let digits: i128 = value.into();

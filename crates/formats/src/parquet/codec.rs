@@ -91,7 +91,7 @@ fn zstd_packer() -> io::Result<zstd::bulk::Compressor<'static>> {
 
 /// `size` is what the page's header claims. Room is made for it only as far as the packed bytes could fill it.
 pub(super) fn unpack(codec: i64, packed: Bytes, size: usize) -> Result<Bytes> {
-    let room = |ratio: usize| (size <= packed.len() * ratio).then(|| vec![0; size]);
+    let lz4_room = || (size <= packed.len() * 255).then(|| vec![0; size]);
     let stream = |reader: &mut dyn Read| {
         let mut page = Vec::with_capacity(size.min(packed.len() * 64) + 32);
         reader.take(size as u64 + 1).read_to_end(&mut page).ok().map(|_| page)
@@ -99,9 +99,7 @@ pub(super) fn unpack(codec: i64, packed: Bytes, size: usize) -> Result<Bytes> {
     let page = match codec {
         UNCOMPRESSED => return Ok(packed),
         _ if size == 0 => Some(Vec::new()),
-        SNAPPY => room(22).and_then(|mut page| {
-            (snap::raw::Decoder::new().decompress(&packed, &mut page).ok()? == size).then_some(page)
-        }),
+        SNAPPY => super::snappy::unpack(&packed, size),
         GZIP => stream(&mut flate2::bufread::MultiGzDecoder::new(&packed[..])),
         BROTLI => stream(&mut brotli::Decompressor::new(&packed[..], 1 << 16)),
         ZSTD if size <= (packed.len() * 64).max(1 << 20) => {
@@ -112,8 +110,8 @@ pub(super) fn unpack(codec: i64, packed: Bytes, size: usize) -> Result<Bytes> {
             reader.window_log_max(31).ok()?;
             stream(&mut reader)
         }),
-        LZ4 => room(255).and_then(|mut page| lz4_block(&packed, &mut page).map(|()| page)),
-        FRAMED_LZ4 => room(255)
+        LZ4 => lz4_room().and_then(|mut page| lz4_block(&packed, &mut page).map(|()| page)),
+        FRAMED_LZ4 => lz4_room()
             .and_then(|mut page| {
                 hadoop_lz4(&packed, &mut page).or_else(|| lz4_block(&packed, &mut page)).map(|()| page)
             })

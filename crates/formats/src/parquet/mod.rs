@@ -10,6 +10,7 @@ mod delta;
 mod metadata;
 mod read;
 mod schema;
+mod snappy;
 mod table;
 mod thrift;
 mod write;

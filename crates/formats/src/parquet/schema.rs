@@ -457,7 +457,7 @@ impl Leaf {
             (Double, _) => DataType::Float64,
             (Fixed, Logical::Float16) if width == 2 => DataType::Float16,
             (Bytes | Fixed, Logical::String) => DataType::Utf8View,
-            (Fixed, _) if width == 16 => DataType::FixedSizeBinary(16),
+            (Fixed, Logical::Uuid) if width == 16 => DataType::FixedSizeBinary(16),
             (Bytes | Fixed, _) => DataType::BinaryView,
         };
         Ok(Self { path, physical, width, logical: element.logical, data_type, place })

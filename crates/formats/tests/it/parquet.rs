@@ -206,7 +206,9 @@ fn faults_name_the_file_the_column_and_the_row() {
             .starts_with("in, row 257, column `region`: 256 does not fit type byte")
     );
     assert!(fault("REGION", INT).starts_with("in, row 17001, column `REGION`: a null does not fit type int"));
-    assert_eq!(fault("region", Type::STRING), "column `region` of in holds long, which cannot be read as string");
+    assert!(
+        fault("region", Type::STRING).starts_with("column `region` of in holds long, which cannot be read as string")
+    );
     assert_eq!(fault("reigon", Type::STRING), "in has no column `reigon`\nhelp: did you mean `region`? it has region");
     assert!(fault("size", INT).ends_with("as `int?` it would be null there; it has region"));
     let lacking = [Column::new("region2", Type::STRING), Column::new("region", Type::optional(Kind::F64))];
@@ -231,6 +233,9 @@ fn a_dotted_name_reads_only_its_leaf() {
     let (rows, counts) = read(&InputFormat::Parquet, &[Column::new("a.ID", INT.or_null())], None, &file).unwrap();
     assert_eq!(rows[..3], [[Value::Int(0)], [Value::Null], [Value::Int(2)]]);
     assert!(counts.bytes_read < file.len() as u64 / 20);
+    assert!(
+        read(&InputFormat::Parquet, &columns(&[Type::STRING]), None, &file).unwrap_err().ends_with("`[a.id] int?`")
+    );
 }
 
 #[test]
@@ -293,4 +298,23 @@ fn a_schema_may_be_128_levels_deep() {
         assert!(deep(129).try_write(&plain(), 1).unwrap_err().contains("data-depth limit is 128"));
     };
     std::thread::Builder::new().stack_size(64 << 20).spawn(check).unwrap().join().unwrap();
+}
+
+#[test]
+fn a_uuid_read_as_a_string_is_its_text() {
+    let rowset = Rowset { fields: columns(&[Type::required(Kind::Guid)]), rows: vec![vec![Value::Fixed([0xAB; 16])]] };
+    let text = Value::string("abababab-abab-abab-abab-abababababab");
+    let predicate = Predicate::Test { field: 0, test: Test::In([text.clone()].into()) };
+    let file = rowset.write(&parquet(Codec::Snappy, true), 1);
+    assert_eq!(read(&InputFormat::Parquet, &columns(&[Type::STRING]), Some(&predicate), &file).unwrap().0, [[text]]);
+}
+
+#[test]
+fn a_plan_knows_which_fields_no_file_had() {
+    let fields = columns(&[INT.or_null(), INT.or_null(), INT.or_null()]);
+    let plan = towada_formats::ReadPlan::new(&InputFormat::Parquet, &fields, &[0, 1, 2], &Default::default()).unwrap();
+    let files = [1, 2].map(|width| Rowset { fields: fields[..width].to_vec(), rows: Vec::new() }.write(&plain(), 1));
+    let saved = files.map(|bytes| crate::support::save("in", &bytes));
+    saved.iter().for_each(|(_, file)| drop(plan.open(file, 0..file.status.length).unwrap()));
+    assert_eq!(plan.fields_never_found(), ["c".into()]);
 }

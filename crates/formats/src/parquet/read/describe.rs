@@ -10,7 +10,7 @@ use crate::InputFile;
 use crate::columnar::declared_type;
 use crate::description::{Description, LeafDescription};
 use crate::parquet::metadata::{Encoding, Group};
-use crate::parquet::schema::{Leaf, Logical, Physical, Shape};
+use crate::parquet::schema::{Leaf, Logical, Physical};
 use crate::parquet::{Result, codec};
 
 pub(crate) fn describe(file: &InputFile) -> Result<Description, Diagnostic> {
@@ -19,18 +19,13 @@ pub(crate) fn describe(file: &InputFile) -> Result<Description, Diagnostic> {
     let groups = (0..footer.groups.len()).map(|index| footer.group(index, &|_| true));
     let groups = groups.collect::<Result<Vec<_>>>().map_err(|flaw| explain(flaw, &fetcher))?;
     let schema = &footer.schema;
-    let column = |(field, node): (&arrow_schema::FieldRef, &crate::parquet::schema::Node)| {
-        let mut ty = declared_type(field.data_type(), field.is_nullable());
-        if matches!(node.shape, Shape::Leaf(leaf) if schema.leaves[leaf].logical == Logical::Uuid) {
-            ty = Some(towada_ir::Type { kind: Kind::Guid, nullable: field.is_nullable() });
-        }
-        (field.name().clone(), ty)
-    };
+    let column =
+        |field: &arrow_schema::FieldRef| (field.name().clone(), declared_type(field.data_type(), field.is_nullable()));
     Ok(Description {
         writer: footer.writer.clone(),
         rows: footer.groups.iter().map(|group| group.rows).sum(),
         groups: groups.len(),
-        columns: schema.fields().iter().zip(&schema.columns).map(column).collect(),
+        columns: schema.fields().iter().map(column).collect(),
         leaves: (0..schema.leaves.len()).map(|index| describe_leaf(&footer, index, &groups)).collect(),
     })
 }
@@ -38,7 +33,6 @@ pub(crate) fn describe(file: &InputFile) -> Result<Description, Diagnostic> {
 fn describe_leaf(footer: &Footer, index: usize, groups: &[Group]) -> LeafDescription {
     let (leaf, chunks) = (&footer.schema.leaves[index], || groups.iter().map(|group| &group.chunks[index]));
     let kind = declared_type(&leaf.data_type, false).map_or(Kind::Bytes, |ty| ty.kind);
-    let kind = if leaf.logical == Logical::Uuid && leaf.width == 16 { Kind::Guid } else { kind };
     let gauge = Gauge { index, leaf: leaf.clone(), kind, is_ordered: footer.trusts_order(index), losses: None };
     // The list has those of levels and of a dictionary's own page too.
     let of_values = |all: &[Encoding]| {

@@ -88,6 +88,7 @@ impl Gauge {
         let units = |bits: i64, unit: i64| i128::from((DateTime(bits).ticks() - DateTime::UNIX_EPOCH.0) / unit);
         let number = match (value, &self.kind, &leaf.data_type) {
             _ if self.losses.is_some() || leaf.physical == Physical::Int96 => return None,
+            (Value::String(_), _, DataType::FixedSizeBinary(_)) => return None,
             (Value::String(text), ..) => return Some(text.as_bytes().to_vec()),
             (Value::Bytes(bytes), ..) => return Some(bytes.to_vec()),
             (Value::Fixed(bytes), Kind::Guid, DataType::FixedSizeBinary(_)) => return Some(bytes.to_vec()),

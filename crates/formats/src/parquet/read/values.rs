@@ -122,7 +122,8 @@ impl Values {
     }
 
     /// Strings, each after four bytes of length.
-    fn after_lengths(bytes: Bytes, most: usize) -> Result<Self> {
+    fn after_lengths(page: Bytes, most: usize) -> Result<Self> {
+        let bytes = &page[..];
         let (mut views, mut at) = (Vec::with_capacity(most.min(bytes.len() / 4)), 0);
         // A length below 128 is four ASCII characters, so a stretch of such strings is checked in one piece.
         let (mut unchecked, mut is_text, mut longest) = (0, true, 0);
@@ -135,11 +136,11 @@ impl Values {
             if length > bytes.len() - at - 4 {
                 return Err(Flaw::EndsEarly);
             }
-            views.push(view(&bytes, at + 4, length));
+            views.push(view(bytes, at + 4, length));
             (at, longest) = (at + 4 + length, longest.max(length));
         }
         is_text &= simdutf8::basic::from_utf8(&bytes[unchecked..at]).is_ok();
-        Ok(Self { strings: (longest > INLINE).then(|| bytes.into()), is_text, ..Self::of(views) })
+        Ok(Self { strings: (longest > INLINE).then(|| page.into()), is_text, ..Self::of(views) })
     }
 
     fn end_to_end(bytes: Bytes, lengths: &[i32]) -> Result<Self> {

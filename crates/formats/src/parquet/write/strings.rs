@@ -155,10 +155,13 @@ impl Strings {
         }
 
         let (start, keys) = (self.indices.len(), &keys[..slots.len()]);
-        let (table, known, hasher) = (&self.table[..], &self.keys[..], &self.hasher);
+        let (table, known, hasher) =
+            (&self.table[..], if self.keys.is_empty() { &[0] } else { &self.keys[..] }, &self.hasher);
         self.indices.extend(keys.iter().map(|&key| {
             let entry = table[hasher.hash_one(key) as usize & (table.len() - 1)];
-            std::hint::select_unpredictable(known.get(entry as usize) == Some(&key), entry, VACANT)
+            // A vacant place gives `VACANT` whichever way the comparison goes.
+            let other = known[(entry as usize).min(known.len() - 1)];
+            std::hint::select_unpredictable(other == key, entry, VACANT)
         }));
         let indices = &mut self.indices[start..];
         for at in long.iter().map(|&at| usize::from(at)) {
