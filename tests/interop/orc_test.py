@@ -1,20 +1,17 @@
-"""pyarrow and ClickHouse read towada's ORC, and towada reads pyarrow's. $TOWADA names the binary."""
+"""pyarrow and ClickHouse read towada's ORC, and towada reads pyarrow's."""
 
 import datetime
 import json
 import math
-import os
 import random
-import subprocess
 from decimal import Decimal
-from pathlib import Path
 
 import chdb
+import jobs
 import pyarrow as pa
 import pytest
 from pyarrow import orc
 
-TOWADA = Path(os.environ["TOWADA"]).resolve()
 ROWS = 35_000
 START = datetime.datetime(1969, 6, 1)
 rng = random.Random(1)
@@ -52,13 +49,11 @@ def attempt(folder, fields=FIELDS, condition="true", options=""):
     script = f"""@all = EXTRACT {fields} FROM "/in.orc" USING Extractors.Orc();
         @rows = SELECT * FROM @all WHERE {condition};
         OUTPUT @rows TO "/out.orc" USING Outputters.Orc({options});"""
-    command = [TOWADA, "run", "-l", "usql", "--stats", "stats.json", "-e", script]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    return jobs.start(folder, script, "--stats", folder / "stats.json")
 
 
 def copy(folder, **how):
-    job = attempt(folder, **how)
-    assert job.returncode == 0, job.stderr
+    jobs.finish(attempt(folder, **how))
     return orc.read_table(folder / "out.orc")
 
 
@@ -115,11 +110,10 @@ def test_clickhouse_skips_by_our_indexes_and_filters(tmp_path, codec):
 
 
 def test_types_that_orc_lacks_and_column_options(tmp_path):
-    (tmp_path / "job.usql").write_text("""
+    jobs.run(tmp_path, """
         @rows = SELECT * FROM (VALUES (-1.255m, new DateTime(1969, 12, 31, 23, 59, 59).AddTicks(9999999), new DateTime(1, 1, 1, 5, 0, 0),
                                        ulong.MaxValue, (byte)255, Guid.Empty, '湖')) AS T(a, b, c, d, e, f, g);
         OUTPUT @rows TO "/out.orc" USING Outputters.Orc(columnOptions: "0:9.2, 1:milli, 2:days");""")
-    subprocess.run([TOWADA, "run", "job.usql"], cwd=tmp_path, check=True)
     time = datetime.datetime(1969, 12, 31, 23, 59, 59, 999000)
     expected = [Decimal("-1.26"), time, datetime.date.min, 2**64 - 1, 255, "00000000-0000-0000-0000-000000000000", "湖"]
     assert list(orc.read_table(tmp_path / "out.orc").to_pylist()[0].values()) == expected
@@ -144,4 +138,5 @@ def test_damage_to_the_first_version_gives_rows_or_an_error(tmp_path):
         at = damage.randrange(len(whole))
         (tmp_path / "in.orc").write_bytes(whole[:at] + damage.randbytes(3) + whole[at + 3 :])
         job = attempt(tmp_path, condition="id > 25")
-        assert job.returncode == 0 or (job.returncode == 1 and ".orc" in job.stderr), job.stderr
+        errors = job.communicate(timeout=120)[1]
+        assert job.returncode == 0 or (job.returncode == 1 and ".orc" in errors), errors
