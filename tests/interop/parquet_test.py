@@ -154,3 +154,9 @@ def test_the_extract_of_a_preview_runs(tmp_path, name):
     table = pq.read_table(tmp_path / "out.parquet")
     assert table.column_names == source.column_names
     assert all(table[column].to_pylist() == COLUMNS[column][2] for column in ("id", "flag", "stride", "real", "seen"))
+
+
+def test_bounds_do_not_hide_nan_from_other_readers(tmp_path):
+    run(tmp_path, '@rows = SELECT * FROM (VALUES (1.0), (double.NaN)) AS T(f); OUTPUT @rows TO "/out.parquet" USING Outputters.Parquet();')
+    counts = [duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/out.parquet' WHERE {test}").fetchall() for test in ("f = 1", "f > 5")]
+    assert counts == [[(1,)], [(1,)]]

@@ -1,11 +1,12 @@
 //! Writing any format, in parts that are made in parallel and joined end to end.
 
 use arrow_array::ArrayRef;
-use towada_ir::{Bounds, Column, OutputFormat, Result, Settings};
+use towada_ir::{Bounds, Column, Diagnostic, OutputFormat, Result, Settings};
 
 use crate::orc::OrcEncoder;
 use crate::parquet::ParquetEncoder;
 use crate::text::TextEncoder;
+use crate::text::compression::Compression;
 
 /// Makes the parts of one kind of file. No part depends on where in the file it will lie.
 pub struct Encoder(Inner);
@@ -30,6 +31,12 @@ pub(crate) trait GroupEncoder: Send {
 impl Encoder {
     /// The path is for messages. For text, its extension also picks the compression.
     pub fn new(format: &OutputFormat, columns: &[Column], path: &str, settings: &Settings) -> Result<Self> {
+        if matches!(format, OutputFormat::Parquet(_) | OutputFormat::Orc(_)) && Compression::of(path).is_some() {
+            let message =
+                format!("cannot write {path}: a Parquet or ORC file is compressed inside, and never as a whole");
+            return Err(Diagnostic::error(message)
+                .help(r#"take the extension off, and pass `compression: "gzip"` or another codec"#));
+        }
         Ok(Self(match format {
             OutputFormat::Text(_) | OutputFormat::JsonLines => {
                 Inner::Text(Box::new(TextEncoder::new(format, columns, path, settings)?))

@@ -189,7 +189,7 @@ fn damage_gives_an_error_or_rows_and_never_a_panic() {
             (0..rng.u8(1..4)).for_each(|_| damaged[rng.usize(..file.len())] = [0, 255, rng.u8(..)][rng.usize(..3)]);
             errors += usize::from(read(&InputFormat::Parquet, &rowset.fields, predicate.as_ref(), &damaged).is_err());
         }
-        let fault = read(&InputFormat::Parquet, &rowset.fields, None, &file[..rng.usize(..file.len())]).unwrap_err();
+        let fault = read(&InputFormat::Parquet, &rowset.fields, None, &file[..rng.usize(1..file.len())]).unwrap_err();
         assert!(fault.contains("in is truncated"), "{fault}");
     }
     assert!(errors > 500, "{errors}");
@@ -317,4 +317,13 @@ fn a_plan_knows_which_fields_no_file_had() {
     let saved = files.map(|bytes| crate::support::save("in", &bytes));
     saved.iter().for_each(|(_, file)| drop(plan.open(file, 0..file.status.length).unwrap()));
     assert_eq!(plan.fields_never_found(), ["c".into()]);
+}
+
+#[test]
+fn mix_ups_between_formats_name_their_cures() {
+    let (rowset, text) = (numbers(INT, [1, 2]), crate::support::Reading::text(crate::support::csv(), &[INT]));
+    text.assert_fault(rowset.write(&plain(), 2), &["use Extractors.Parquet()"]);
+    assert!(read(&InputFormat::Parquet, &rowset.fields, None, b"").unwrap_err().contains("_SUCCESS"));
+    let packed = towada_formats::Encoder::new(&plain(), &rowset.fields, "a.parquet.gz", &Default::default());
+    assert!(packed.is_err_and(|fault| fault.message.contains("compressed inside")));
 }

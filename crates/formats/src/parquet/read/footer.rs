@@ -75,6 +75,8 @@ impl Footer {
             let start = fetcher.one(0..length.min(4))?;
             let name = &fetcher.file.listed.name;
             return Err(Flaw::from(match MAGIC.starts_with(&start) {
+                _ if length == 0 => Diagnostic::error(format!("{name} is empty: it is truncated, or is not Parquet"))
+                    .help("to leave markers such as _SUCCESS out of a file set, end its path with `{*}.parquet`"),
                 true => Diagnostic::error(format!("{name} is truncated: it ends before its Parquet footer"))
                     .help("copy or write it again"),
                 false => Diagnostic::error(format!("{name} is not a Parquet file"))

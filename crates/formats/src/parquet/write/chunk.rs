@@ -38,7 +38,7 @@ pub(super) trait Store: Send {
     fn choose(&mut self) -> Encoding;
     /// Appends the dictionary that was chosen, and gives the number of its entries.
     fn write_dictionary(&self, out: &mut Vec<u8>) -> usize;
-    /// Appends these values, and gives their extremes, NaN aside.
+    /// Appends these values, and gives their extremes, unless one is NaN.
     fn write_page(&mut self, values: Range<usize>, set: InstructionSet, out: &mut Vec<u8>) -> Extremes;
     /// The extremes of all the pages that were written.
     fn extremes(&self) -> Extremes;

@@ -121,11 +121,10 @@ impl<T: Word> Numbers<T> {
             let flip = if self.is_unsigned { T::MIN } else { T::default() };
             return values.iter().map(|&value| (value ^ flip, value ^ flip)).fold((T::MAX, T::MIN), widen);
         }
-        let lowest = Self::real_key(T::INFINITY ^ T::MIN);
-        let keys = |key: T| if (key >= lowest) & (key <= T::INFINITY) { (key, key) } else { (T::MAX, T::MIN) };
-        values.iter().map(|&bits| keys(Self::real_key(bits))).fold((T::MAX, T::MIN), widen)
+        values.iter().map(|&bits| (Self::real_key(bits), Self::real_key(bits))).fold((T::MAX, T::MIN), widen)
     }
 
+    /// Beside a NaN there are none: other readers would take the bounds to cover it, and give wrong rows.
     fn plain_extremes(&self, (least, greatest): (T, T)) -> Extremes {
         let plain = |key: T, zero: T| {
             let value = match key {
@@ -140,7 +139,8 @@ impl<T: Word> Numbers<T> {
             bytes.truncate(self.width);
             bytes
         };
-        (least <= greatest).then(|| (plain(least, T::MIN), plain(greatest, T::default())))
+        let has_nan = self.is_real() && (least < Self::real_key(T::INFINITY ^ T::MIN) || greatest > T::INFINITY);
+        (least <= greatest && !has_nan).then(|| (plain(least, T::MIN), plain(greatest, T::default())))
     }
 
     /// Makes a dictionary, unless it and its indices would take `budget` bytes or more.

@@ -112,6 +112,10 @@ impl Fault {
             && std::str::from_utf8(&head).err().is_none_or(|error| error.error_len().is_none())
             && reader.file.listed.compression().is_none();
         Ok(match undecodable || place.line_text().contains('\0') {
+            _ if head.starts_with(b"PAR1\x15") => diagnostic.help("the file is Parquet; use Extractors.Parquet()"),
+            _ if head.starts_with(b"ORC") && head.contains(&0) => {
+                diagnostic.help("the file is ORC; use Extractors.Orc()")
+            }
             _ if is_narrow => diagnostic.help(format!(
                 "the file does not look like {}; if it is UTF-8, leave `encoding` out",
                 reader.encoding.name()
