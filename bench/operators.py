@@ -11,6 +11,7 @@ import zlib
 from pathlib import Path
 
 import duckdb
+
 from bench import data_folder
 
 INPUTS = """
@@ -39,12 +40,12 @@ JOBS = {
     "count-distinct": ("SELECT region, COUNT(DISTINCT uid) AS a, COUNT(DISTINCT q) AS b, SUM(duration) AS c FROM @log GROUP BY region", ""),
     "total": ("SELECT COUNT(*) AS n, SUM(duration) AS a, MIN(uid) AS b, MAX(q) AS c FROM @log", ""),
     "large-join": ("SELECT COUNT(*) AS n, SUM(b.duration) AS s FROM @log AS a JOIN @log AS b ON a.uid == b.uid AND a.ts == b.ts", ""),
-    "string-join": ("SELECT u.age, COUNT(*) AS n FROM @tweets AS t JOIN (SELECT name, MIN(age) AS age FROM @users GROUP BY name) AS u "
-                    "ON t.author == u.name GROUP BY u.age", ""),
+    "string-join": (("SELECT u.age, COUNT(*) AS n FROM @tweets AS t JOIN (SELECT name, MIN(age) AS age FROM @users GROUP BY name) AS u "
+                    "ON t.author == u.name GROUP BY u.age"), ""),
     "outer-join": ("SELECT u.name, l.duration FROM @users AS u LEFT OUTER JOIN @log AS l ON u.id == l.uid", ""),
     "except": ("SELECT q FROM @log EXCEPT SELECT author FROM @tweets", ""),
-    "windows": ("SELECT uid, ROW_NUMBER() OVER (PARTITION BY uid ORDER BY ts, duration) AS n, "
-                "SUM(duration) OVER (PARTITION BY uid ORDER BY ts, duration ROWS 3 PRECEDING) AS s FROM @log", ""),
+    "windows": (("SELECT uid, ROW_NUMBER() OVER (PARTITION BY uid ORDER BY ts, duration) AS n, "
+                "SUM(duration) OVER (PARTITION BY uid ORDER BY ts, duration ROWS 3 PRECEDING) AS s FROM @log"), ""),
     "one-window": ("SELECT uid, RANK() OVER (ORDER BY duration DESC, uid) AS n FROM @log", ""),
     "gzip-files": ("SELECT author, COUNT(*) AS n FROM @packed GROUP BY author", ""),
     "small-files": ("SELECT author, COUNT(*) AS n FROM @shards GROUP BY author", ""),

@@ -47,7 +47,7 @@ class Root:
     def text(self, key):
         return self.store.get(f"{self.prefix}/{key}").decode().strip()
 
-    def keys(self):
+    def names(self):
         return [key.removeprefix(f"{self.prefix}/") for key in self.store.keys(self.prefix)]
 
     def run(self, script, *options):
@@ -69,14 +69,14 @@ def test_file_sets_are_pruned_and_outputs_appear_together(root, tmp_path):
     script = """@t = EXTRACT n int, year int, name string FROM "/in/{year}/{name}.csv{*}" USING Extractors.Csv();
         @t = SELECT name, n FROM @t WHERE year >= int.Parse(@since);
         OUTPUT @t TO "/out/{name}.csv" USING Outputters.Csv(); OUTPUT @t TO "/all.csv" ORDER BY n USING Outputters.Csv();"""
-    before = root.keys()
+    before = root.names()
     assert "damaged.csv" in fail(root.url, script, "-p", "since=2023", env=root.env)
-    assert root.keys() == before
+    assert root.names() == before
     root.run(script, "-p", "since=2024", "--stats", tmp_path / "stats")
     assert [root.text(key).split() for key in ("out/a b.csv", "out/湖.csv")] == [["1", "2"], ["3"]]
     assert root.text("all.csv").endswith('"湖",3')
     assert json.loads((tmp_path / "stats").read_text()).items() >= {"files_read": 2, "files_skipped": 1}.items()
-    assert not [key for key in root.keys() if "jobs/" in key]
+    assert not [key for key in root.names() if "jobs/" in key]
 
 
 def test_large_files_go_up_in_parts_and_come_back_in_ranges(root):
@@ -92,7 +92,7 @@ def test_a_mount_commits_with_the_root(root, tmp_path):
     script = f'{TABLE} @r = {numbers(1, 3)}; INSERT INTO t SELECT * FROM @r; OUTPUT @r TO "adl://old/r.csv" USING Outputters.Csv();'
     root.put("r.csv", b"old")
     run(tmp_path, script, "--mount", f"adl://old/={root.url}", env=root.env)
-    assert (root.text("r.csv").split(), root.keys()) == (["1", "2", "3"], ["r.csv", "towada.toml"])
+    assert (root.text("r.csv").split(), root.names()) == (["1", "2", "3"], ["r.csv", "towada.toml"])
     root.run(script, "--mount", f"adl://old/={tmp_path}")
     root.run(TOTALS)
     assert ((tmp_path / "r.csv").read_text().split(), root.text("totals.csv")) == (["1", "2", "3"], "3,6")

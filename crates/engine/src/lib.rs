@@ -83,7 +83,7 @@ fn attempt(job: &Job, lake: &Lake, unsplit: &HashSet<NodeId>, runtime: Arc<Runti
     }
     let scanned = |node: usize| files.get(&node).map_or(0, |files| files.bytes);
     let mut outputs = Outputs::new(job, lake, scanned, &runtime.settings)?;
-    Scheduler::new(job, files, unsplit, runtime.clone()).run(&mut outputs)?;
+    let mut warnings = Scheduler::new(job, files, unsplit, runtime.clone()).run(&mut outputs)?;
     runtime.check_running()?;
     let outcome = outputs.commit()?;
 
@@ -93,5 +93,6 @@ fn attempt(job: &Job, lake: &Lake, unsplit: &HashSet<NodeId>, runtime: Arc<Runti
             format!("`silent` skipped {rows} row{} and made {values} value{} null", plural(rows), plural(values));
         Diagnostic::warning(message).at(job[scan].span)
     };
-    Ok(Ended { outcome, warnings: lock(&runtime.forgiven).iter().map(warning).collect() })
+    warnings.extend(lock(&runtime.forgiven).iter().map(warning));
+    Ok(Ended { outcome, warnings })
 }

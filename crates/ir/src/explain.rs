@@ -156,7 +156,9 @@ fn describe_change(change: &Change) -> Option<Step> {
         Change::Create { name, .. } => ("create", name.to_string()),
         Change::Drop { name } => ("drop", name.to_string()),
         Change::Alter { name, .. } => ("alter", name.to_string()),
-        Change::Truncate { name, .. } => ("truncate", name.to_string()),
+        Change::Truncate { name, .. } => {
+            ("truncate", format!("{name}, of the rows that it has at that point of the script"))
+        }
         Change::Insert { .. } => return None,
     };
     Some(Step { id: 0, operator, inputs: Vec::new(), detail, columns: Vec::new(), span: None })

@@ -13,6 +13,7 @@ pub struct TableWrite {
     pub name: Name,
     /// The table at that point of the script, without its list of partitions.
     pub table: Arc<Table>,
+    pub partitions: usize,
 }
 
 impl Table {
@@ -64,7 +65,11 @@ impl Job {
             input,
             columns: table.columns.iter().map(|column| column.stored_name.clone()).enumerate().collect(),
             order,
-            destination: Destination::Table(TableWrite { name: name.clone(), table: Arc::new(shape) }),
+            destination: Destination::Table(TableWrite {
+                name: name.clone(),
+                table: Arc::new(shape),
+                partitions: table.partitions.len(),
+            }),
             format: OutputFormat::Table,
             span,
         });

@@ -37,7 +37,8 @@ impl SinkPlan {
     /// `input_bytes` is a guess at the size of the rows.
     pub(super) fn new(index: usize, output: &Output, input: &[Column], input_bytes: u64, folder: PathBuf) -> Self {
         let mut plan = Self { index, output: output.clone(), input: input.to_vec(), buckets: None, folder };
-        let Destination::Table(TableWrite { table, .. }) = &output.destination else { return plan };
+        let Destination::Table(TableWrite { table, partitions, .. }) = &output.destination else { return plan };
+        let input_bytes = input_bytes / (*partitions).max(1) as u64;
         let by_size = if input_bytes < 1 << 20 { 1 } else { (input_bytes >> 26).clamp(8, 256) as u32 };
         let (hashed, count) = (table.hashed_by(), plan.distribution().and_then(|by| by.count).unwrap_or(by_size));
         if !hashed.is_empty() && count > 1 {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use datafusion_execution::TaskContext;
 use datafusion_execution::config::SessionConfig;
-use towada_ir::{Job, NodeId, Operator, Span};
+use towada_ir::{Diagnostic, Job, NodeId, Operator, Span};
 
 use crate::batch::BATCH_ROWS;
 use crate::failure::Result;
@@ -75,7 +75,9 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    pub(crate) fn run(mut self, outputs: &mut Outputs<'_>) -> Result<()> {
+    /// Gives the warnings.
+    pub(crate) fn run(mut self, outputs: &mut Outputs<'_>) -> Result<Vec<Diagnostic>> {
+        let mut warnings = Vec::new();
         let context =
             Arc::new(TaskContext::default().with_session_config(SessionConfig::new().with_batch_size(BATCH_ROWS)));
         while !self.ready.is_empty() {
@@ -104,6 +106,12 @@ impl<'a> Scheduler<'a> {
             consumed.iter().for_each(|spool| self.runtime.store.remove(spool.parts()));
 
             for (source, stage) in wave.into_iter().zip(stages) {
+                for field in stage.never_found.iter().flat_map(|fields| fields()) {
+                    let warning = Diagnostic::warning(format!(
+                        "no file that was read has a column `{field}`, so it is null in every row"
+                    ));
+                    warnings.push(warning.at(self.span(source)).help("`towada preview FILE` lists a file's columns"));
+                }
                 if stage.divides_into_ranges {
                     self.ranged.insert(source);
                 } else {
@@ -112,7 +120,7 @@ impl<'a> Scheduler<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(warnings)
     }
 
     /// The sources to run side by side: all that need not spool for a join whose other side is still to come. When

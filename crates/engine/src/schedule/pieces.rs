@@ -17,10 +17,14 @@ use crate::source::{Reading, Source};
 use crate::spool::{Layout, Slice, Spool, bucket_ranges};
 use crate::window::WindowPlan;
 
+type FieldsQuery = Box<dyn Fn() -> Vec<Arc<str>>>;
+
 pub(super) struct Stage {
     pub plan: Arc<dyn ExecutionPlan>,
     /// The stage only prepares an ordered output's spool, and the output is still to be written.
     pub divides_into_ranges: bool,
+    /// For a scan, gives the fields that none of its files had, once it has run.
+    pub never_found: Option<FieldsQuery>,
 }
 
 /// A piece of this many rows has its hash table or sort index in the cache.
@@ -95,10 +99,9 @@ impl Scheduler<'_> {
                 let files = self.files.remove(&node).expect("a scan is listed first, and runs once");
                 let split = !self.unsplit.contains(&NodeId(node));
                 let (ranges, counts) = files.divide(NodeId(node), scan, split, task_bytes, &self.runtime.settings)?;
-                return Ok(self.over(
-                    Source::Scan(Box::new(ranges)).into_plan(&counts, schema(columns), &self.runtime),
-                    pipeline,
-                ));
+                let never_found = Box::new(ranges.never_found());
+                let rows = Source::Scan(Box::new(ranges)).into_plan(&counts, schema(columns), &self.runtime);
+                return Ok(Stage { never_found: Some(never_found), ..self.over(rows, pipeline) });
             }
             Operator::Values(rows) => {
                 let values = |(index, column): (usize, &Column)| {
@@ -195,6 +198,6 @@ impl Scheduler<'_> {
 
     fn over(&self, input: Arc<dyn ExecutionPlan>, pipeline: PipelinePlan) -> Stage {
         let plan = Arc::new(PipelineExec::new(input, Arc::new(pipeline), self.runtime.clone()));
-        Stage { plan, divides_into_ranges: false }
+        Stage { plan, divides_into_ranges: false, never_found: None }
     }
 }

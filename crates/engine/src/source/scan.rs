@@ -96,6 +96,12 @@ impl FileRanges {
         Ok(self.plan.get_or_init(build).clone()?)
     }
 
+    /// The fields that no file which has been opened had.
+    pub(crate) fn never_found(&self) -> impl Fn() -> Vec<Arc<str>> + use<> {
+        let plan = self.plan.get().and_then(|plan| plan.clone().ok());
+        move || plan.as_ref().map_or_else(Vec::new, |plan| plan.fields_never_found())
+    }
+
     pub(super) fn open(&self, piece: usize, runtime: &Arc<Runtime>) -> Result<Batches> {
         let (file, range) = self.ranges[piece].clone();
         let file = &self.files[file];

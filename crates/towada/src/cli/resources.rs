@@ -9,6 +9,8 @@ use towada::{Diagnostic, Resources};
 use super::Stop;
 
 const LEAST_MEMORY: usize = 32 << 20;
+/// The allocator asks for huge pages, which are quicker, but tens of megabytes of them stay partly empty.
+const ROOM_FOR_HUGE_PAGES: usize = 256 << 20;
 
 #[derive(Args)]
 pub(super) struct ResourceArgs {
@@ -29,12 +31,25 @@ impl ResourceArgs {
             tempfile::tempfile_in(folder)
                 .map_err(|error| Stop::Usage(Diagnostic::io("use --temp-dir", folder.display(), &error)))?;
         }
+        let memory = self.memory.unwrap_or_else(|| (free_memory() / 3 * 2).max(LEAST_MEMORY));
+        if memory < ROOM_FOR_HUGE_PAGES {
+            use_small_pages();
+        }
         Ok(Resources {
             threads: self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get),
-            memory: self.memory.unwrap_or_else(|| (free_memory() / 3 * 2).max(LEAST_MEMORY)),
+            memory,
             temp_dir: self.temp_dir.unwrap_or_else(std::env::temp_dir),
         })
     }
+}
+
+#[allow(unsafe_code)]
+fn use_small_pages() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this option takes no pointers. If it fails, the process only takes more memory.
+    unsafe {
+        libc::prctl(libc::PR_SET_THP_DISABLE, 1usize, 0usize, 0usize, 0usize)
+    };
 }
 
 fn memory_size(text: &str) -> Result<usize, &'static str> {

@@ -62,7 +62,11 @@ impl Compiler<'_> {
                 }
             }
         };
-        Ok(Relation { node, scope: Scope::new(&self.job[node].columns, rowset_names(query, alias)) })
+        Ok(Relation {
+            node,
+            scope: Scope::new(&self.job[node].columns, rowset_names(query, alias))
+                .with_alias(alias.map(|alias| &alias.name)),
+        })
     }
 
     fn join(&mut self, left: Relation, right: Relation, join: &ast::Join, span: Span) -> Result<Relation> {

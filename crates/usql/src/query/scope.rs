@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use towada_ir::{Column, Diagnostic, Expr, Result, Span, closest};
 
 use crate::script::suggesting;
@@ -17,6 +17,8 @@ pub(crate) struct Scope {
     places: HashMap<Arc<str>, Vec<usize>>,
     /// Each qualifier's columns. A rowset that is joined to itself has several ranges.
     rowsets: HashMap<Arc<str>, Vec<Range<usize>>>,
+    /// The first columns of the ranges that a name reaches only behind an alias, and so only if nothing else has it.
+    behind_alias: HashSet<(Arc<str>, usize)>,
     /// How messages name the source, if it is one rowset.
     title: Option<Arc<str>>,
     unknown: bool,
@@ -28,6 +30,14 @@ impl Scope {
         scope.add_columns(columns.to_vec());
         scope.rowsets.extend(names.into_iter().map(|name| (name.text, std::iter::once(0..columns.len()).collect())));
         scope
+    }
+
+    pub(super) fn with_alias(mut self, alias: Option<&Name>) -> Self {
+        if let Some(alias) = alias {
+            self.behind_alias
+                .extend(self.rowsets.keys().filter(|name| **name != alias.text).map(|name| (name.clone(), 0)));
+        }
+        self
     }
 
     /// The scope of a source that failed, in which any name may be a column.
@@ -63,6 +73,7 @@ impl Scope {
         let offset = self.columns.len();
         self.title = None;
         self.add_columns(other.columns);
+        self.behind_alias.extend(other.behind_alias.into_iter().map(|(name, start)| (name, start + offset)));
         for (name, ranges) in other.rowsets {
             self.rowsets
                 .entry(name)
@@ -74,6 +85,8 @@ impl Scope {
     /// Keeps one side of a semijoin.
     pub(super) fn keep(self, kept: Range<usize>) -> Self {
         let mut scope = Self::new(&self.columns[kept.clone()], Vec::new());
+        let behind_alias = self.behind_alias.into_iter().filter(|(_, start)| kept.contains(start));
+        scope.behind_alias.extend(behind_alias.map(|(name, start)| (name, start - kept.start)));
         for (name, ranges) in self.rowsets {
             let inside = ranges.into_iter().filter(|range| kept.contains(&range.start));
             let ranges: Vec<_> = inside.map(|range| range.start - kept.start..range.end - kept.start).collect();
@@ -91,7 +104,12 @@ impl Scope {
     pub(super) fn range(&self, rowset: &Name) -> Result<Range<usize>> {
         let error = match self.rowsets.get(&rowset.text).map(Vec::as_slice) {
             Some([range]) => return Ok(range.clone()),
-            Some(_) => {
+            Some(ranges) => {
+                let mut own =
+                    ranges.iter().filter(|range| !self.behind_alias.contains(&(rowset.text.clone(), range.start)));
+                if let (Some(range), None) = (own.next(), own.next()) {
+                    return Ok(range.clone());
+                }
                 Diagnostic::error(format!("FROM has more than one `{rowset}`")).help("give each its own name with `AS`")
             }
             None => {
