@@ -136,7 +136,8 @@ impl FileSink {
         if self.held > self.memory / 2 {
             self.end_groups()?;
         }
-        let most_buffered = (self.memory / 4).min(if self.keys.is_empty() { 12 << 20 } else { 64 << 20 });
+        let most_buffered =
+            (self.memory / 4).min(if self.keys.is_empty() && !self.plan.is_columnar() { 12 << 20 } else { 64 << 20 });
         if self.buffered > most_buffered { self.write_buffers() } else { Ok(()) }
     }
 
