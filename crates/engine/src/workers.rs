@@ -84,8 +84,11 @@ impl Pool<'_, '_> {
     }
 
     fn next_task(&self) -> Option<usize> {
-        let most_waiting = (self.runtime.task_memory / 4).min(24 << 20) * self.runtime.threads;
-        let must_wait = |state: &mut State| !state.stopping && state.waiting_bytes > most_waiting;
+        let most_waiting = (self.runtime.task_memory / 4).min(8 << 20) * self.runtime.threads;
+        // However large results are, each thread may have one waiting.
+        let must_wait = |state: &mut State| {
+            !state.stopping && state.waiting_bytes > most_waiting && state.waiting.len() >= self.runtime.threads
+        };
         let mut state = self.advanced.wait_while(lock(&self.state), must_wait).unwrap_or_else(PoisonError::into_inner);
         if state.stopping || state.started == self.tasks.len() {
             return None;
