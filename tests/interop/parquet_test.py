@@ -160,3 +160,15 @@ def test_bounds_do_not_hide_nan_from_other_readers(tmp_path):
     run(tmp_path, '@rows = SELECT * FROM (VALUES (1.0), (double.NaN)) AS T(f); OUTPUT @rows TO "/out.parquet" USING Outputters.Parquet();')
     counts = [duckdb.sql(f"SELECT count(*) FROM '{tmp_path}/out.parquet' WHERE {test}").fetchall() for test in ("f = 1", "f > 5")]
     assert counts == [[(1,)], [(1,)]]
+
+
+@pytest.mark.parametrize("stored", [pa.time32("ms"), pa.time64("us"), pa.time64("ns")])
+def test_a_time_of_day_is_read_and_filtered_as_ticks(tmp_path, stored):
+    times = pa.array([datetime.time(hour) for hour in range(24)], stored)
+    pq.write_table(pa.table({"at": times}), tmp_path / "in.parquet", row_group_size=4)
+    run(
+        tmp_path,
+        """@rows = EXTRACT at long? FROM "/in.parquet" USING Extractors.Parquet();
+        OUTPUT (SELECT at FROM @rows WHERE at == 13 * TimeSpan.TicksPerHour) TO "/out.csv" USING Outputters.Csv();""",
+    )
+    assert (tmp_path / "out.csv").read_text().split() == [str(13 * 3600 * 10**7)]

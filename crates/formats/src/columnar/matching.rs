@@ -201,6 +201,8 @@ fn converts(stored: &DataType, kind: &Kind) -> bool {
     let is_whole = matches!(stored, DataType::Decimal32(_, 0) | DataType::Decimal64(_, 0) | DataType::Decimal128(_, 0));
     match kind {
         _ if *stored == DataType::Null => true,
+        // U-SQL has no column type for a time of day, so it reads the ticks.
+        Kind::I64 if own == Kind::TimeSpan => true,
         _ if kind.is_integer() => own.is_integer() || is_whole,
         Kind::F32 | Kind::F64 => own.is_number(),
         Kind::Decimal => own.is_integer() || own == Kind::Decimal,
