@@ -13,6 +13,7 @@ use crate::file::OpenFile;
 use crate::{InputFile, encoding_of};
 
 const SAMPLE_BYTES: usize = 1 << 20;
+const MOST_TITLE_ROWS: usize = 20;
 /// The delimiter with which scripts read whole lines.
 const NO_DELIMITER: char = '\u{8}';
 
@@ -70,9 +71,11 @@ impl Sample {
             decoded.ok().and_then(|()| String::from_utf8(text).ok()).filter(|text| !text.contains('\0'))
         else {
             let message = format!("{} is not Parquet, ORC, or text in {}", file.name, encoding.name());
-            return Err(
-                Diagnostic::error(message).help("if it is text, name its encoding, as in --encoding windows-1252")
-            );
+            return Err(Diagnostic::error(message).help(match bytes.as_slice() {
+                [0x1F, 0x8B, ..] => "it starts as gzip does, and is unpacked if its name ends in .gz",
+                start if start.iter().take(64).any(|&byte| byte == 0) => "if it is UTF-16, add --encoding utf-16",
+                _ => "if it is text, name its encoding, as in --encoding windows-1252",
+            }));
         };
         if let Some(end) = text.rfind(['\n', '\r']).filter(|_| !is_whole) {
             text.truncate(end + 1);
@@ -94,6 +97,16 @@ fn unpack_start(compression: Compression, packed: Vec<u8>, is_whole: bool) -> st
 struct Cell<'a> {
     text: &'a str,
     is_quoted: bool,
+}
+
+impl Cell<'_> {
+    fn is_word(&self) -> bool {
+        self.text.starts_with(char::is_alphabetic) && self.text.len() <= 40
+    }
+
+    fn is_year(&self) -> bool {
+        matches!(self.text.parse(), Ok(1900..2100u16))
+    }
 }
 
 /// The rows of a sample, with none for a blank line. Nothing, if a quote is out of place.
@@ -144,7 +157,14 @@ impl<'a> Reading<'a> {
         let (rows, mut counts) = (cut(sample, delimiter, quoting)?, HashMap::<usize, usize>::new());
         rows.iter().filter(|row| !row.is_empty()).for_each(|row| *counts.entry(row.len()).or_default() += 1);
         let width = counts.into_iter().max_by_key(|&(width, count)| (count, width)).map_or(1, |common| common.0);
-        let first = rows.iter().position(|row| row.len() == width).unwrap_or(0);
+        let mut first = rows.iter().position(|row| row.len() == width).unwrap_or(0);
+        // A spreadsheet pads a title to the width of the table.
+        let is_title = |row: &&Vec<Cell>| row.iter().skip(1).all(|cell| cell.text.is_empty());
+        let titles = rows[first..].iter().take(MOST_TITLE_ROWS).take_while(is_title).count();
+        let is_header = |row: &Vec<Cell>| row.len() == width && row.iter().all(|cell| cell.is_word() || cell.is_year());
+        if width > 1 && rows.get(first + titles).is_some_and(is_header) {
+            first += titles;
+        }
         let ragged = rows[first..].iter().filter(|row| !row.is_empty() && row.len() != width).count();
         let dialect = TextDialect { quoting, encoding: sample.page, ..TextDialect::new(delimiter) };
         Some(Self { dialect, rows, width, first, ragged })
@@ -158,7 +178,7 @@ fn delimited(sample: &Sample, clock: &Clock) -> Guess {
     let is_likely = |reading: &Reading| {
         2 * reading.rows.iter().filter(parts_quotes).count() <= reading.rows.len()
             && reading.width > 1
-            && reading.first < 20
+            && reading.first < MOST_TITLE_ROWS
             && 5 * reading.ragged < reading.rows.len()
     };
     let likely = ['\t', ';', '|', ','].into_iter().filter_map(reading).filter(is_likely);
@@ -184,26 +204,35 @@ fn delimited(sample: &Sample, clock: &Clock) -> Guess {
     let typed = |types: &[Type]| types.iter().filter(|ty| ty.kind != Kind::String).count();
     let (top, body) = rows.split_first().map_or((&[][..], &[][..]), |(top, body)| (top, body));
     let is_there = |mark: &&str| body.iter().copied().flatten().any(|cell| cell.text == *mark);
-    let marks = ["NULL", "\\N", "NA", "N/A", "null"].into_iter().filter(is_there).map(Some);
+    // Among words, `NA` may well be Namibia or North America.
+    let is_text = |mark: &str| {
+        let holds = |index: usize| body.iter().any(|row| row[index].text == mark);
+        mark == "NA" && types(body, Some(mark)).iter().enumerate().any(|(at, ty)| ty.kind == Kind::String && holds(at))
+    };
+    let marks = ["NULL", "\\N", "NA", "N/A", "null"].into_iter().filter(is_there).filter(|m| !is_text(m)).map(Some);
     let null = marks.chain([None]).max_by_key(|&null| typed(&types(body, null))).flatten();
     dialect.null_text = null.map(str::to_owned);
 
     let (below, throughout, mut doubts) = (types(body, null), types(&rows, null), Vec::new());
-    let is_name = |(index, cell): (usize, &Cell)| {
-        cell.text.starts_with(char::is_alphabetic)
-            && cell.text.len() <= 40
-            && body.iter().all(|row| row[index].text != cell.text)
-    };
-    let has_header = typed(&below) > typed(&throughout)
-        || (typed(&throughout) == 0 && width > 1 && top.iter().enumerate().all(is_name));
-    if typed(&below) == 0 && width > 1 {
-        doubts.push(format!(
-            "Every column is text, so check that the first row is {}.",
-            if has_header { "a header" } else { "data" }
-        ));
+    let is_name = |(index, cell): (usize, &Cell)| cell.is_word() && body.iter().all(|row| row[index].text != cell.text);
+    let is_year = |(index, cell): (usize, &Cell)| cell.is_year() && !body.iter().any(|row| row[index].is_year());
+    let cells = || top.iter().enumerate();
+    let is_certain = typed(&below) > typed(&throughout);
+    let has_header = is_certain
+        || (width > 1 && !body.is_empty() && cells().any(is_name) && cells().all(|at| is_name(at) || is_year(at)));
+    if top.is_empty() {
+        doubts.push("The file has no rows.".to_owned());
+    } else if dialect.delimiter == NO_DELIMITER && sample.text.contains(['\t', ';', '|', ',']) {
+        doubts.push("No delimiter gives most rows the same number of fields, so each line is one value.".to_owned());
+    } else if !is_certain && (typed(&below) == 0 || cells().any(is_name)) {
+        doubts.push(format!("Check that row {} is {}.", first + 1, if has_header { "a header" } else { "data" }));
+    }
+    if first > 0 && !is_certain {
+        doubts.push(format!("What is above row {} does not fit the table, and is skipped.", first + 1));
     }
     if ragged > 0 {
         doubts.push(format!("Not every row has {width} fields: `silent` skips the others, {ragged} in the sample."));
+        doubts.push("It also makes null of a value that does not fit its type, or skips its row.".to_owned());
     }
     let mut taken = HashSet::new();
     let column = |(index, ty): (usize, Type)| {
@@ -230,8 +259,12 @@ fn type_of_texts(texts: &[Option<&str>], is_whole: bool, clock: &Clock) -> Type 
         matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.' | b'e' | b'E', ..] | [b'.', b'0'..=b'9', ..])
             && text.parse().is_ok_and(f64::is_finite)
     };
+    // Long fractions are printed doubles, unless some number has more digits than a double keeps.
+    let digits = |text: &str| text.bytes().filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0').count();
+    let fit_double = all(&|text| digits(text) <= 17);
     let is_exact = |text: &str| {
-        !text.contains(['e', 'E']) && text.len() <= 28 && text.split_once('.').is_none_or(|parts| parts.1.len() <= 8)
+        let is_short = text.split_once('.').is_none_or(|parts| parts.1.len() <= 8);
+        !text.contains(['e', 'E']) && text.len() <= 28 && (is_short || !fit_double)
     };
     // Whether the day or the month comes first is known only if some day is past the twelfth.
     let is_plain_date =
